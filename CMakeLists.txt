@@ -1,0 +1,75 @@
+cmake_minimum_required(VERSION 3.20)
+project(kjit LANGUAGES C)
+
+option(KJIT_TESTS "Build the tests and examples, if Check is installed" ${PROJECT_IS_TOP_LEVEL})
+option(KJIT_WERROR "Treat warnings as errors" OFF)
+set(KJIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The library looks for kjit-worker beside itself, so every program and library lands in one folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
+                    $<$<BOOL:${KJIT_WERROR}>:-Werror>)
+if(KJIT_SANITIZE)
+    add_compile_options(-fsanitize=${KJIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+    add_link_options(-fsanitize=${KJIT_SANITIZE})
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+# kjit_layer(FOLDER USES...) makes the static library kj_FOLDER from the folder's sources, main.c apart.
+function(kjit_layer folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    add_library(kj_${folder} STATIC ${sources})
+    target_link_libraries(kj_${folder} PUBLIC ${ARGN})
+endfunction()
+
+kjit_layer(base PkgConfig::XXHASH Threads::Threads m)
+kjit_layer(codegen kj_base)
+kjit_layer(runtime kj_base ${CMAKE_DL_LIBS})
+kjit_layer(store kj_base PkgConfig::SQLITE)
+kjit_layer(tuner kj_codegen kj_runtime)
+kjit_layer(api kj_tuner kj_store)
+kjit_layer(cli kj_api PkgConfig::JANSSON)
+
+include(cmake/embed.cmake)
+kjit_embed_templates(kj_codegen)
+
+add_executable(kjit-worker tuner/worker/main.c)
+target_link_libraries(kjit-worker PRIVATE kj_tuner)
+
+add_library(kjit SHARED $<TARGET_OBJECTS:kj_api>)
+target_link_libraries(kjit PRIVATE kj_tuner kj_store)
+target_include_directories(kjit INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_options(kjit PRIVATE LINKER:--undefined=kjit_error)
+add_dependencies(kjit kjit-worker)
+
+add_executable(kjit-cli cli/main.c)
+target_link_libraries(kjit-cli PRIVATE kj_cli)
+set_target_properties(kjit-cli PROPERTIES OUTPUT_NAME kjit)
+add_dependencies(kjit-cli kjit-worker)
+
+if(KJIT_TESTS)
+    pkg_check_modules(CHECK IMPORTED_TARGET check)
+    if(CHECK_FOUND)
+        enable_testing()
+        add_subdirectory(tests)
+    endif()
+endif()

@@ -1,0 +1,40 @@
+/* An array argument of a problem: what it is for, and where its elements lie in its buffer. */
+#pragma once
+
+#include "base/dtype.h"
+
+enum { KJ_MAX_RANK = 8 };
+
+typedef enum kj_role { KJ_IN, KJ_OUT, KJ_INOUT, KJ_WORKSPACE } kj_role;
+
+typedef struct kj_shape {
+    size_t rank;
+    int64_t dims[KJ_MAX_RANK];
+} kj_shape;
+
+typedef struct kj_array {
+    const char *name;
+    kj_role role;
+    kj_dtype dtype;
+    kj_shape shape;
+    int64_t strides[KJ_MAX_RANK]; /* in elements, never negative */
+    size_t bytes;                 /* from the first element to the end of the last; 0 if there are none */
+} kj_array;
+
+const char *kj_role_name(kj_role role);
+
+/* The number of elements, or -1 if that overflows. */
+int64_t kj_shape_count(const kj_shape *shape);
+
+/* The strides of a dense row-major array. */
+void kj_shape_dense_strides(const kj_shape *shape, int64_t strides[KJ_MAX_RANK]);
+
+/* As "[3, 4]". */
+void kj_text_add_shape(kj_text *text, const kj_shape *shape);
+
+/* Where the element that is `index`th in row-major order lies, in elements. */
+int64_t kj_strided_offset(const kj_shape *shape, const int64_t *strides, int64_t index);
+
+/* Copies every element of `shape` between two layouts. A source stride of 0 repeats. */
+void kj_strided_copy(const kj_shape *shape, size_t item_bytes, void *to, const int64_t *to_strides, const void *from,
+                     const int64_t *from_strides);

@@ -1,0 +1,42 @@
+/* The element types of arrays and scalars. */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum kj_dtype {
+    KJ_F16,
+    KJ_BF16,
+    KJ_F32,
+    KJ_F64,
+    KJ_I8,
+    KJ_I16,
+    KJ_I32,
+    KJ_I64,
+    KJ_U8,
+    KJ_U16,
+    KJ_U32,
+    KJ_U64,
+} kj_dtype;
+
+enum { KJ_DTYPE_COUNT = KJ_U64 + 1 };
+
+const char *kj_dtype_name(kj_dtype dtype);
+size_t kj_dtype_bytes(kj_dtype dtype);
+bool kj_dtype_find(const char *name, kj_dtype *out);
+kj_names kj_dtype_names(void);
+
+static inline bool kj_dtype_is_float(kj_dtype dtype)
+{
+    return dtype <= KJ_F64;
+}
+
+/* The gap between 1 and the next value; 0 for an integer type. */
+double kj_dtype_epsilon(kj_dtype dtype);
+
+/* Whether an integer type can hold `value`. */
+bool kj_dtype_holds(kj_dtype dtype, int64_t value);
+
+/* Convert `count` elements to and from doubles. Narrowing rounds floats to nearest even; for an integer type the
+ * values must be in its range. */
+void kj_dtype_widen(kj_dtype dtype, const void *from, size_t count, double *to);
+void kj_dtype_narrow(kj_dtype dtype, const double *from, size_t count, void *to);

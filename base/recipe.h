@@ -1,0 +1,83 @@
+/* A recipe: plain data, all that running one config takes. Codegen makes it and the runtime runs it.
+ * Its expressions are bound, with one slot for each of its variables. */
+#pragma once
+
+#include "base/array.h"
+#include "base/expr.h"
+#include "base/facts.h"
+#include "base/hash.h"
+#include "base/wire.h"
+
+enum {
+    KJ_MAX_BUFFERS = 32,
+    KJ_MAX_VARIABLES = 32,
+    KJ_MAX_LAUNCH_ARGS = 64,
+    KJ_WORKSPACE_ALIGN_BYTES = 256,
+};
+
+/* A number that is given at each run. */
+typedef struct kj_variable {
+    const char *name;
+    kj_dtype dtype;
+} kj_variable;
+
+/* Memory that is given at each run. */
+typedef struct kj_buffer {
+    const char *name;
+    kj_role role;
+    kj_dtype dtype;
+    size_t bytes;
+} kj_buffer;
+
+typedef enum kj_launch_arg_kind {
+    KJ_ARG_BUFFER, /* buffer, plus `value` elements */
+    KJ_ARG_SCALAR, /* `value` as a `dtype` */
+    KJ_ARG_LOCAL,  /* `value` bytes of local memory (OpenCL) */
+} kj_launch_arg_kind;
+
+typedef struct kj_launch_arg {
+    kj_launch_arg_kind kind;
+    size_t buffer;
+    kj_dtype dtype;
+    const kj_expr *value;
+} kj_launch_arg;
+
+typedef enum kj_step_kind {
+    KJ_STEP_LAUNCH, /* a grid with no blocks is skipped */
+    KJ_STEP_ZERO,   /* clears the whole of `buffer` */
+} kj_step_kind;
+
+typedef struct kj_step {
+    kj_step_kind kind;
+    const char *where; /* "FILE:LINE" of the pragma, for errors */
+    size_t buffer;
+    const char *kernel;
+    const kj_expr *grid[3]; /* in blocks, on every backend */
+    int64_t block[3];
+    int64_t shared_bytes; /* dynamic shared memory (CUDA) */
+    KJ_LIST(kj_launch_arg) args;
+} kj_step;
+
+typedef struct kj_recipe {
+    kj_language language;
+    const char *source;
+    kj_names options; /* for the compiler */
+
+    /* OpenCL has no pointers into a buffer, so the built-in kernels follow each one with a `long` offset in elements.
+     * Other kernels are given a sub-buffer, whose offset the device restricts. */
+    bool takes_offsets;
+
+    KJ_LIST(kj_variable) variables; /* the problem's scalars, in order */
+    KJ_LIST(kj_buffer) buffers;     /* the problem's arrays, in order, and then the config's workspace */
+    KJ_LIST(kj_step) steps;
+} kj_recipe;
+
+/* Lays the workspace buffers end to end, aligned, and gives their total size. Sets their entries of `offsets_bytes`. */
+size_t kj_recipe_workspace_bytes(const kj_recipe *recipe, size_t offsets_bytes[KJ_MAX_BUFFERS]);
+
+/* Hashes all that decides the binary: source, options, kernels and their blocks, the compiler and its target. */
+kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts);
+
+/* Reading checks every count and index, and copies what it keeps into `arena`. */
+void kj_recipe_write(kj_text *wire, const kj_recipe *recipe);
+kjit_status kj_recipe_read(kj_arena *arena, kj_reader *wire, kj_recipe *out);

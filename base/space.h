@@ -1,0 +1,67 @@
+/* A space: the configs that a problem may run with on a device. Plain data, with no tie to templates. */
+#pragma once
+
+#include "base/expr.h"
+#include "base/random.h"
+
+enum {
+    KJ_MAX_PARAMETERS = 64,
+    KJ_MAX_WALK_STEPS = 20000000, /* values tried while looking for one valid config, before giving up */
+};
+
+typedef struct kj_parameter {
+    const char *name;
+    kj_value values; /* a list of distinct numbers and strings, never empty */
+    size_t preferred;
+} kj_parameter;
+
+/* A config for which the test can't be evaluated (a division by zero, say) does not meet it. */
+typedef struct kj_constraint {
+    const kj_expr *test; /* bound; slot i is parameter i */
+    size_t last;         /* the highest slot that it uses */
+    const char *where;   /* "FILE:LINE" */
+    const char *text;    /* as errors quote it */
+} kj_constraint;
+
+/* The configs of one variant. */
+typedef struct kj_subspace {
+    const char *variant; /* null for a user's template, which has only one */
+    KJ_LIST(kj_parameter) parameters;
+    KJ_LIST(kj_constraint) constraints;
+} kj_subspace;
+
+/* Each subspace has at least one valid config. The first is the default variant's. */
+typedef KJ_LIST(kj_subspace) kj_space;
+
+/* A subspace, and an index into the values of each of its parameters. The other choices are 0, so configs may be
+ * compared and hashed as bytes. */
+typedef struct kj_config {
+    uint16_t subspace;
+    uint16_t choices[KJ_MAX_PARAMETERS];
+} kj_config;
+
+bool kj_config_is_valid(const kj_space *space, const kj_config *config);
+
+/* As "variant=packed MR=6 NV=2"; null if memory ran out. */
+const char *kj_config_text(kj_arena *arena, const kj_space *space, const kj_config *config);
+
+/* The reverse. Fails unless `text` names exactly one valid config of this space. */
+kjit_status kj_config_parse(const kj_space *space, const char *text, kj_config *out);
+
+/* Makes `*config` valid. Parameters are settled in order, each at the value closest in its list to the one it had that
+ * still leaves a valid config. If the subspace has none, the error says which constraint is to blame. */
+kjit_status kj_config_repair(const kj_space *space, kj_config *config);
+
+/* The preferred values, repaired. Subspace 0 gives the space's default config. */
+kjit_status kj_space_default(const kj_space *space, size_t subspace, kj_config *out);
+
+/* A random valid config of a subspace. */
+kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *random, kj_config *out);
+
+/* Calls `visit` with each valid config of a subspace, in order, until it returns false. Each constraint is checked as
+ * soon as its parameters are bound. Gives false if `visit` stopped the walk. */
+typedef bool kj_config_visitor(void *user, const kj_config *config);
+bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user);
+
+/* The number of configs in a subspace, valid or not. */
+double kj_space_combinations(const kj_space *space, size_t subspace);

@@ -1,0 +1,22 @@
+/* Numbers, strings and blobs as a stream of bytes, the same on every machine. */
+#pragma once
+
+#include "base/text.h"
+
+void kj_put_int(kj_text *wire, int64_t value);
+void kj_put_real(kj_text *wire, double value);
+void kj_put_blob(kj_text *wire, kj_blob blob);
+void kj_put_string(kj_text *wire, const char *string);
+
+/* `kj_reader wire = {.rest = blob};`. A read that finds too little or the wrong thing gives zero or an empty string,
+ * and sets `failed`, so one check at the end is enough. Blobs and strings point into the stream. */
+typedef struct kj_reader {
+    kj_blob rest;
+    bool failed;
+} kj_reader;
+
+int64_t kj_get_int(kj_reader *wire);
+size_t kj_get_below(kj_reader *wire, size_t limit);
+double kj_get_real(kj_reader *wire);
+kj_blob kj_get_blob(kj_reader *wire);
+const char *kj_get_string(kj_reader *wire);

@@ -1,0 +1,75 @@
+/* Ops as their templates declare them: parsed and checked for unknown names, with nothing evaluated yet. */
+#pragma once
+
+#include "base/array.h"
+#include "base/expr.h"
+#include "base/facts.h"
+#include "base/hash.h"
+
+/* A line of a template. */
+typedef struct kj_place {
+    const char *file;
+    int line;
+} kj_place;
+
+typedef KJ_LIST(const kj_expr *) kj_exprs;
+
+typedef enum kj_decl_kind {
+    KJ_DECL_SIZE,    /* size NAME [= value] */
+    KJ_DECL_OPTION,  /* option NAME = values [default value] */
+    KJ_DECL_SCALAR,  /* scalar NAME: dtype [= value] [also other] */
+    KJ_DECL_ARRAY,   /* in|out|inout|workspace NAME: dtype[dims] [strides(...)] [read_if(other)] */
+    KJ_DECL_LET,     /* let NAME = value */
+    KJ_DECL_TUNE,    /* tune NAME = values [default value] */
+    KJ_DECL_REQUIRE, /* require value */
+} kj_decl_kind;
+
+/* One declaration. What its kind has no use for, or the template left out, is null. */
+typedef struct kj_decl {
+    kj_decl_kind kind;
+    kj_place place;
+    const char *name;
+    const char *doc; /* the comment on its line; never null */
+    const kj_expr *value, *values, *other, *dtype;
+    kj_role role;
+    kj_exprs dims, strides;
+    size_t optional_dims; /* leading dims marked `?`, which a file may leave out */
+} kj_decl;
+
+typedef KJ_LIST(kj_decl) kj_decls;
+
+/* The source of a template and the pragmas that act while it is expanded; see codegen/body.h. */
+typedef KJ_LIST(struct kj_node) kj_body;
+
+/* A pragma that gives one expression, which is null if the pragma is absent. */
+typedef struct kj_formula {
+    kj_place place;
+    const kj_expr *expr;
+} kj_formula;
+
+typedef struct kj_variant {
+    const char *name; /* null for a user's template */
+    const char *doc;
+    kj_formula rank;
+    kj_decls decls; /* tune, require, and the lets that follow the signature */
+    kj_body body;
+} kj_variant;
+
+typedef struct kj_op {
+    const char *name; /* "gemm"; for a user's template, its op's name and its extension, as "saxpy.cl" */
+    const char *doc;
+    bool is_builtin;      /* written in the dialect, so it runs on every backend */
+    kj_language language; /* of a user's template */
+    kj_decls signature;
+    kj_formula tolerance, flops, bytes;
+    KJ_LIST(kj_variant) variants;
+    kj_hash hash; /* of every file that went into it */
+} kj_op;
+
+kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out);
+
+/* `name` is a built-in op, or the path of a .cl or .cu template. */
+kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out);
+
+/* A user's template whose text is at hand. `path` gives its language, its name in errors, and its includes' folder. */
+kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, const kj_op **out);

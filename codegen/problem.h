@@ -1,0 +1,64 @@
+/* A problem: an op with a value for each of its keys. It does not depend on the device. */
+#pragma once
+
+#include "base/words.h"
+#include "codegen/op.h"
+
+/* What a file says about the array that it is given for. */
+typedef struct kj_sighting {
+    const char *array;
+    const char *file; /* for errors */
+    kj_dtype dtype;
+    kj_shape shape;
+} kj_sighting;
+
+typedef KJ_LIST(kj_sighting) kj_sightings;
+
+typedef struct kj_scalar {
+    const char *name;
+    kj_dtype dtype;
+    kj_value value; /* the spec's, or the template's default */
+    kj_value other; /* a second value to verify with; equal to `value` if there is none */
+} kj_scalar;
+
+typedef struct kj_argument {
+    kj_array array;
+    const kj_expr *is_read; /* bound, with a slot for each scalar: whether a run reads the array's old contents */
+    size_t hidden_dims;     /* leading optional dims of size 1 that no file had, and so an output file leaves out */
+} kj_argument;
+
+typedef struct kj_problem {
+    const kj_op *op;
+    const char *text; /* the canonical spelling. Scalars are no part of it: every value of them shares a winner */
+    KJ_LIST(kj_argument) arguments;
+    KJ_LIST(kj_scalar) scalars;
+    kj_words pins;      /* `variant` and tuned parameters that the spec fixes */
+    size_t align_bytes; /* of every array; an array is also aligned to its own element */
+    double flops, bytes;
+
+    /* A float result is right if |got - want| <= tolerance * (|want| + rms), where rms is the root mean square of the
+     * finite values wanted in its array. Integers must be equal. */
+    double tolerance;
+
+    const kj_scope *scope; /* sizes, options and lets as constants; scalars as slots */
+} kj_problem;
+
+/* `spec` is the op's word and then its keys. Sizes and options that it leaves out are taken from `sightings`.
+ *
+ * A sighting must agree with its array, in dtype and in one of three shapes: the array's own; the same without
+ * optional leading dims, where it stands for each index of them; or with the last dim padded to the stride of the
+ * rows. Anything else is an error that gives both sides. */
+kjit_status kj_problem_resolve(kj_arena *arena, kj_words spec, kj_sightings sightings, const kj_problem **out);
+
+/* The same for a spec's text, with no files. */
+kjit_status kj_problem_parse(kj_arena *arena, const char *spec, const kj_problem **out);
+
+/* The same for an op that is already loaded, and the keys alone. */
+kjit_status kj_problem_of(kj_arena *arena, const kj_op *op, kj_words keys, kj_sightings sightings,
+                          const kj_problem **out);
+
+/* The place of an array among the arguments. An unknown name is an error that lists the known ones. */
+kjit_status kj_problem_find_array(const kj_problem *problem, const char *name, size_t *out);
+
+/* Whether a run with these values of the scalars reads the old contents of an argument. */
+bool kj_argument_is_read(const kj_argument *argument, const kj_value *scalars);

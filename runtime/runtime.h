@@ -1,0 +1,98 @@
+/* Devices, their memory, and programs: recipes made runnable. Drivers are opened at run time, on first use.
+ *
+ * Everything here is thread-safe. A `stream` is the backend's native one; null means the device's own. */
+#pragma once
+
+#include "base/recipe.h"
+
+typedef struct kj_device kj_device;
+typedef struct kj_program kj_program;
+
+/* ---- Devices ---- */
+
+/* Something that keeps a backend from working in full, and the remedy. */
+typedef struct kj_lack {
+    const char *backend;
+    const char *message;
+} kj_lack;
+
+typedef struct kj_inventory {
+    KJ_LIST(kj_facts) devices; /* in the order that `auto` prefers them */
+    KJ_LIST(kj_lack) lacks;
+} kj_inventory;
+
+kjit_status kj_take_inventory(kj_arena *arena, kj_inventory *out);
+
+/* `name` is auto, opencl[:N] or cuda[:N]; any other is bad input. `auto` takes CUDA, then an OpenCL GPU, then any
+ * OpenCL device, and if there is none, says what each backend lacks. A device asked for by name never falls back. */
+kjit_status kj_device_open(const char *name, kj_device **out);
+void kj_device_close(kj_device *device);
+const kj_facts *kj_device_facts(const kj_device *device);
+
+kjit_status kj_device_wait(kj_device *device, void *stream);
+
+/* Calls `enqueue`, which queues work on the device's own stream, and gives the time that the work took to finish. */
+typedef kjit_status kj_enqueuer(void *user);
+kjit_status kj_device_time(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms);
+
+/* ---- Memory ---- */
+
+/* A cl_mem or a CUDA device pointer, and an offset from it. */
+typedef struct kj_ptr {
+    void *base;
+    size_t offset_bytes;
+} kj_ptr;
+
+static inline kj_ptr kj_ptr_add(kj_ptr ptr, size_t bytes)
+{
+    return (kj_ptr){ptr.base, ptr.offset_bytes + bytes};
+}
+
+/* Zero bytes is a valid size everywhere. Freeing waits for, or outlasts, queued work that uses the memory. */
+kjit_status kj_device_alloc(kj_device *device, size_t bytes, kj_ptr *out);
+void kj_device_free(kj_device *device, kj_ptr memory);
+
+/* On the device's own stream. Reads and writes are complete on return; fills and copies are only queued. */
+kjit_status kj_device_write(kj_device *device, kj_ptr to, const void *from, size_t bytes);
+kjit_status kj_device_read(kj_device *device, void *to, kj_ptr from, size_t bytes);
+kjit_status kj_device_fill(kj_device *device, kj_ptr to, uint8_t byte, size_t bytes);
+kjit_status kj_device_copy(kj_device *device, kj_ptr to, kj_ptr from, size_t bytes);
+
+/* Whether the address that a kernel will see is a multiple of `bytes`, a power of two up to 128. */
+bool kj_device_is_aligned(const kj_device *device, kj_ptr ptr, size_t bytes);
+
+/* ---- Programs ---- */
+
+/* Both check the recipe's launches against the kernels: names, arguments, and the limits on blocks and shared memory.
+ * The recipe must outlive the program. A compiler's refusal is KJIT_ERROR_COMPILE; its message starts with the
+ * FILE:LINE: of the first error. `binary` must be whole (some drivers crash otherwise), so check its checksum first. */
+kjit_status kj_program_build(kj_device *device, const kj_recipe *recipe, kj_program **out);
+kjit_status kj_program_load(kj_device *device, const kj_recipe *recipe, kj_blob binary, kj_program **out);
+void kj_program_free(kj_program *program);
+
+/* One entry for each of the recipe's buffers and variables. */
+typedef struct kj_bindings {
+    kj_ptr buffers[KJ_MAX_BUFFERS];
+    kj_value variables[KJ_MAX_VARIABLES];
+} kj_bindings;
+
+/* Queues the recipe's steps. The runs of a program that has a workspace never overlap, whatever their streams. */
+kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, void *stream);
+
+/* Some drivers (PoCL) finish compiling at a kernel's first launch, and a binary holds only what was compiled before it
+ * was first asked for. This says whether the program's binary is worth keeping yet. */
+bool kj_program_is_warm(const kj_program *program);
+
+/* What kj_program_load takes. Waits for the first run, if one is queued. */
+kjit_status kj_program_binary(kj_program *program, kj_arena *arena, kj_blob *out);
+
+/* ---- Compiling for a CUDA architecture, with no device or driver ---- */
+
+/* The facts of a typical GPU of `arch`, such as "sm_90a". Needs no compiler. */
+kjit_status kj_arch_facts(const char *arch, kj_facts *out);
+
+typedef enum kj_cuda_output { KJ_PTX, KJ_CUBIN } kj_cuda_output;
+
+/* Compiles through NVRTC for `facts->target`. PTX comes without its terminating zero. */
+kjit_status kj_cuda_compile(kj_arena *arena, const kj_recipe *recipe, const kj_facts *facts, kj_cuda_output output,
+                            kj_blob *out);

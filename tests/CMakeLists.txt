@@ -1,0 +1,31 @@
+# Each tests/FOLDER/NAME_test.c is a program and a CTest test, FOLDER-NAME, linked with the layer of that name (every
+# layer, if there is none) and with the other sources in its folder.
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC kj_base PkgConfig::CHECK)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_options(test_support PUBLIC -Wno-format-extra-args) # Check's own macros trip it
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source IN LISTS tests)
+    string(REGEX MATCH "^(.*)/(.*)_test\\.c$" _ ${source})
+    set(folder ${CMAKE_MATCH_1})
+    set(name ${CMAKE_MATCH_1}-${CMAKE_MATCH_2})
+    set(layer kj_${folder})
+    if(NOT TARGET ${layer})
+        set(layer kj_cli)
+    endif()
+
+    file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+    if(helpers AND NOT TARGET test_${folder})
+        add_library(test_${folder} STATIC ${helpers})
+        target_link_libraries(test_${folder} PUBLIC test_support ${layer})
+    endif()
+
+    add_executable(test-${name} ${source})
+    target_link_libraries(test-${name} PRIVATE $<TARGET_NAME_IF_EXISTS:test_${folder}> test_support ${layer})
+    add_test(NAME ${name} COMMAND test-${name})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200)
+endforeach()

@@ -1,0 +1,51 @@
+/* Tuning one problem on one device: search, verify and time configs in a worker process, and choose a winner. */
+#pragma once
+
+#include "base/trial.h"
+#include "codegen/generate.h"
+
+typedef struct kj_progress {
+    int64_t trials, failed;     /* the history's included */
+    double best_ms, default_ms; /* 0 until known */
+    double left_ms;             /* until the first limit is reached: an estimate, or negative if there is none yet */
+} kj_progress;
+
+typedef struct kj_tuning {
+    const kj_problem *problem;
+    const kj_facts *facts; /* of the device that the worker opens */
+    const kj_space *space;
+
+    /* Null, or one blob for each of the problem's arguments: the whole of its buffer, or no data to have it filled
+     * with seeded random values. */
+    const kj_blob *inputs;
+
+    /* `evals` counts distinct configs, the history's included; `ms` is for this call, start-up and finals included.
+     * The default config is tried whatever the limit. */
+    kj_effort limit;
+    uint64_t seed;
+    double deadline_ms; /* for one run of a candidate; 0 derives it from the times seen so far */
+
+    kj_trials history;     /* measured before under the same stamp, and not measured again */
+    const char *incumbent; /* the config of the present winner, or null */
+    kj_names hints;        /* configs to try early, if they are valid here */
+
+    /* Told of each trial as it ends, and again if the finals correct it. A failure ends the search. */
+    kjit_status (*keep)(void *user, const kj_trial *trial);
+
+    /* Called at least ten times a second, if not null. Returning false interrupts the search. */
+    bool (*watch)(void *user, const kj_progress *progress);
+    void *user;
+} kj_tuning;
+
+typedef struct kj_tuned {
+    kj_winner winner; /* its effort is the history's and this call's. No config only if interrupted before any passed */
+    kj_blob binary;   /* the winner's, warm; empty if interrupted */
+    int64_t trials, failed; /* the history's included */
+    int64_t measured;       /* the trials of this call */
+    int64_t compiled;
+    bool interrupted;
+} kj_tuned;
+
+/* An interrupted search skips the finals, returns at once with the best so far, and is no failure.
+ * If no config passes, the error gives the default's reason. */
+kjit_status kj_tune(kj_arena *arena, const kj_tuning *tuning, kj_tuned *out);
