@@ -33,7 +33,7 @@ typedef struct kj_expr {
     const struct kj_function *function;
     const struct kj_expr *const *args;
     size_t arg_count;
-    unsigned depth;
+    size_t depth, size; /* of the tree under this node */
 } kj_expr;
 
 /* What names mean, innermost first; null is the empty scope. A meaning is bound, when it is used, in the scope that

@@ -34,7 +34,7 @@ typedef struct kj_problem {
     KJ_LIST(kj_scalar) scalars;
     kj_words pins;      /* `variant` and tuned parameters that the spec fixes */
     size_t align_bytes; /* of every array; an array is also aligned to its own element */
-    double flops, bytes;
+    double flops, bytes; /* negative if the op does not state them */
 
     /* A float result is right if |got - want| <= tolerance * (|want| + rms), where rms is the root mean square of the
      * finite values wanted in its array. Integers must be equal. */

@@ -1,0 +1,120 @@
+#include "base/dtype.h"
+
+#include <math.h>
+
+static const char *const names[KJ_DTYPE_COUNT] = {"f16", "bf16", "f32", "f64", "i8",  "i16",
+                                                  "i32", "i64",  "u8",  "u16", "u32", "u64"};
+static const uint8_t sizes[KJ_DTYPE_COUNT] = {2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8};
+static const int fraction_bits[] = {[KJ_F16] = 10, [KJ_BF16] = 7, [KJ_F32] = 23, [KJ_F64] = 52};
+
+/* The types that C has, and so converts by itself. */
+#define NATIVE_TYPES(X)                                                                                                \
+    X(KJ_F32, float)                                                                                                   \
+    X(KJ_F64, double)                                                                                                  \
+    X(KJ_I8, int8_t)                                                                                                   \
+    X(KJ_I16, int16_t)                                                                                                 \
+    X(KJ_I32, int32_t)                                                                                                 \
+    X(KJ_I64, int64_t)                                                                                                 \
+    X(KJ_U8, uint8_t)                                                                                                  \
+    X(KJ_U16, uint16_t)                                                                                                \
+    X(KJ_U32, uint32_t)                                                                                                \
+    X(KJ_U64, uint64_t)
+
+const char *kj_dtype_name(kj_dtype dtype)
+{
+    return names[dtype];
+}
+
+size_t kj_dtype_bytes(kj_dtype dtype)
+{
+    return sizes[dtype];
+}
+
+kj_names kj_dtype_names(void)
+{
+    return KJ_NAMES(names);
+}
+
+bool kj_dtype_find(const char *name, kj_dtype *out)
+{
+    ptrdiff_t found = kj_find_name(kj_dtype_names(), name);
+    if (found >= 0)
+        *out = (kj_dtype)found;
+    return found >= 0;
+}
+
+double kj_dtype_epsilon(kj_dtype dtype)
+{
+    return kj_dtype_is_float(dtype) ? ldexp(1, -fraction_bits[dtype]) : 0;
+}
+
+bool kj_dtype_holds(kj_dtype dtype, int64_t value)
+{
+    int bits = 8 * sizes[dtype];
+    if (dtype >= KJ_U8)
+        return value >= 0 && (bits == 64 || value >> bits == 0);
+    return value >> (bits - 1) == 0 || value >> (bits - 1) == -1;
+}
+
+/* f16 and bf16 differ only in how their 15 bits are shared between exponent and fraction. */
+static double widen_half(uint16_t bits, int fraction_width)
+{
+    int top_exponent = 0x7fff >> fraction_width, bias = top_exponent / 2;
+    int exponent = (bits & 0x7fff) >> fraction_width, fraction = bits & ((1 << fraction_width) - 1);
+
+    uint64_t unit_bits = (uint64_t)(1023 + (exponent ? exponent : 1) - bias - fraction_width) << 52;
+    double unit;
+    memcpy(&unit, &unit_bits, sizeof unit);
+    double size = unit * (exponent ? fraction + (1 << fraction_width) : fraction);
+    if (exponent == top_exponent)
+        size = fraction ? NAN : INFINITY;
+    return bits & 0x8000 ? -size : size;
+}
+
+static uint16_t narrow_half(double value, int fraction_width)
+{
+    int top_exponent = 0x7fff >> fraction_width, bias = top_exponent / 2;
+    int sign = signbit(value) ? 0x8000 : 0, infinity = top_exponent << fraction_width;
+    if (isnan(value))
+        return (uint16_t)(sign | infinity | 1 << (fraction_width - 1));
+
+    int exponent = ilogb(value) < 1 - bias ? 1 - bias : ilogb(value);
+    if (exponent > bias)
+        return (uint16_t)(sign | infinity);
+
+    /* The leading 1 of the rounded significand adds one to the exponent field, and a carry out of it another. */
+    int significand = (int)rint(ldexp(fabs(value), fraction_width - exponent));
+    return (uint16_t)(sign | (((exponent + bias - 1) << fraction_width) + significand));
+}
+
+void kj_dtype_widen(kj_dtype dtype, const void *from, size_t count, double *to)
+{
+    switch (dtype) {
+#define WIDEN(tag, type)                                                                                               \
+    case tag:                                                                                                          \
+        for (size_t i = 0; i < count; i++)                                                                             \
+            to[i] = (double)((const type *)from)[i];                                                                   \
+        break;
+        NATIVE_TYPES(WIDEN)
+    case KJ_F16:
+    case KJ_BF16:
+        for (size_t i = 0; i < count; i++)
+            to[i] = widen_half(((const uint16_t *)from)[i], fraction_bits[dtype]);
+    }
+}
+
+void kj_dtype_narrow(kj_dtype dtype, const double *from, size_t count, void *to)
+{
+    switch (dtype) {
+#define NARROW(tag, type)                                                                                              \
+    case tag:                                                                                                          \
+        for (size_t i = 0; i < count; i++)                                                                             \
+            ((type *)to)[i] = (type)from[i];                                                                           \
+        break;
+        NATIVE_TYPES(NARROW)
+    case KJ_F16:
+    case KJ_BF16:
+        for (size_t i = 0; i < count; i++)
+            ((uint16_t *)to)[i] = narrow_half(from[i], fraction_bits[dtype]);
+    }
+}

@@ -1,0 +1,181 @@
+#include "base/recipe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+size_t kj_recipe_workspace_bytes(const kj_recipe *recipe, size_t offsets_bytes[KJ_MAX_BUFFERS])
+{
+    size_t total = 0;
+    KJ_EACH (buffer, recipe->buffers) {
+        if (buffer->role != KJ_WORKSPACE)
+            continue;
+        offsets_bytes[buffer - recipe->buffers.items] = total;
+        total += (buffer->bytes + KJ_WORKSPACE_ALIGN_BYTES - 1) / KJ_WORKSPACE_ALIGN_BYTES * KJ_WORKSPACE_ALIGN_BYTES;
+    }
+    return total;
+}
+
+kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts)
+{
+    kj_hash key = kj_hash_bytes(recipe->source, strlen(recipe->source));
+    key = kj_hash_then(kj_hash_then(key, facts->compiler), facts->target);
+    KJ_EACH (option, recipe->options)
+        key = kj_hash_then(key, *option);
+    KJ_EACH (step, recipe->steps) {
+        if (step->kind != KJ_STEP_LAUNCH)
+            continue;
+        char block[80];
+        snprintf(block, sizeof block, "%" PRId64 " %" PRId64 " %" PRId64, step->block[0], step->block[1],
+                 step->block[2]);
+        key = kj_hash_then(kj_hash_then(key, step->kernel), block);
+    }
+    return key;
+}
+
+/* Expressions travel as their text, so the bytes don't depend on how trees are held. */
+static void write_expr(kj_text *wire, const kj_expr *expr)
+{
+    KJ_SCRATCH(scratch);
+    kj_text text = {.arena = &scratch};
+    kj_text_add_expr(&text, expr);
+    wire->failed |= text.failed;
+    kj_put_string(wire, text.failed ? "" : kj_text_string(&text));
+}
+
+static void write_step(kj_text *wire, const kj_step *step)
+{
+    kj_put_int(wire, step->kind);
+    kj_put_string(wire, step->where ? step->where : "");
+    if (step->kind == KJ_STEP_ZERO) {
+        kj_put_int(wire, (int64_t)step->buffer);
+        return;
+    }
+    kj_put_string(wire, step->kernel);
+    for (size_t axis = 0; axis < 3; axis++) {
+        write_expr(wire, step->grid[axis]);
+        kj_put_int(wire, step->block[axis]);
+    }
+    kj_put_int(wire, step->shared_bytes);
+    kj_put_int(wire, (int64_t)step->args.count);
+    KJ_EACH (arg, step->args) {
+        kj_put_int(wire, arg->kind);
+        kj_put_int(wire, arg->kind == KJ_ARG_BUFFER ? (int64_t)arg->buffer : arg->dtype);
+        write_expr(wire, arg->value);
+    }
+}
+
+void kj_recipe_write(kj_text *wire, const kj_recipe *recipe)
+{
+    kj_put_int(wire, recipe->language);
+    kj_put_int(wire, recipe->takes_offsets);
+    kj_put_string(wire, recipe->source);
+    kj_put_int(wire, (int64_t)recipe->options.count);
+    KJ_EACH (option, recipe->options)
+        kj_put_string(wire, *option);
+    kj_put_int(wire, (int64_t)recipe->variables.count);
+    KJ_EACH (variable, recipe->variables) {
+        kj_put_string(wire, variable->name);
+        kj_put_int(wire, variable->dtype);
+    }
+    kj_put_int(wire, (int64_t)recipe->buffers.count);
+    KJ_EACH (buffer, recipe->buffers) {
+        kj_put_string(wire, buffer->name);
+        kj_put_int(wire, buffer->role);
+        kj_put_int(wire, buffer->dtype);
+        kj_put_int(wire, (int64_t)buffer->bytes);
+    }
+    kj_put_int(wire, (int64_t)recipe->steps.count);
+    KJ_EACH (step, recipe->steps)
+        write_step(wire, step);
+}
+
+typedef struct reading {
+    kj_arena *arena;
+    kj_reader *wire;
+    kj_recipe *recipe;
+    const kj_scope *variables;
+} reading;
+
+static kjit_status read_string(reading *r, const char **out)
+{
+    const char *string = kj_get_string(r->wire);
+    if (r->wire->failed)
+        return KJ_BAD_INPUT("a recipe is damaged");
+    KJ_NEED(*out = kj_copy_text(r->arena, string));
+    return KJIT_OK;
+}
+
+static kjit_status read_expr(reading *r, const kj_expr **out)
+{
+    const char *text;
+    KJ_TRY(read_string(r, &text));
+    KJ_TRY(kj_expr_parse(r->arena, text, out));
+    return kj_expr_bind(r->arena, *out, r->variables, out);
+}
+
+static kjit_status read_declarations(reading *r)
+{
+    for (size_t left = kj_get_below(r->wire, KJ_MAX_VARIABLES + 1); left; left--) {
+        kj_variable variable;
+        KJ_TRY(read_string(r, &variable.name));
+        variable.dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
+        KJ_TRY(kj_scope_slot(r->arena, &r->variables, variable.name, r->recipe->variables.count));
+        KJ_NEED(KJ_PUSH(r->arena, &r->recipe->variables, variable));
+    }
+    for (size_t left = kj_get_below(r->wire, KJ_MAX_BUFFERS + 1); left; left--) {
+        kj_buffer buffer;
+        KJ_TRY(read_string(r, &buffer.name));
+        buffer.role = (kj_role)kj_get_below(r->wire, KJ_WORKSPACE + 1);
+        buffer.dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
+        buffer.bytes = kj_get_below(r->wire, KJ_MAX_ARRAY_BYTES + 1);
+        KJ_NEED(KJ_PUSH(r->arena, &r->recipe->buffers, buffer));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status read_step(reading *r, kj_step *step)
+{
+    size_t buffer_count = r->recipe->buffers.count;
+    step->kind = (kj_step_kind)kj_get_below(r->wire, KJ_STEP_ZERO + 1);
+    KJ_TRY(read_string(r, &step->where));
+    if (step->kind == KJ_STEP_ZERO) {
+        step->buffer = kj_get_below(r->wire, buffer_count);
+        return KJIT_OK;
+    }
+    KJ_TRY(read_string(r, &step->kernel));
+    for (size_t axis = 0; axis < 3; axis++) {
+        KJ_TRY(read_expr(r, &step->grid[axis]));
+        step->block[axis] = (int64_t)kj_get_below(r->wire, INT64_MAX);
+    }
+    step->shared_bytes = (int64_t)kj_get_below(r->wire, INT64_MAX);
+    for (size_t left = kj_get_below(r->wire, KJ_MAX_LAUNCH_ARGS + 1); left; left--) {
+        kj_launch_arg arg = {.kind = (kj_launch_arg_kind)kj_get_below(r->wire, KJ_ARG_LOCAL + 1)};
+        if (arg.kind == KJ_ARG_BUFFER)
+            arg.buffer = kj_get_below(r->wire, buffer_count);
+        else
+            arg.dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
+        KJ_TRY(read_expr(r, &arg.value));
+        KJ_NEED(KJ_PUSH(r->arena, &step->args, arg));
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_recipe_read(kj_arena *arena, kj_reader *wire, kj_recipe *out)
+{
+    reading r = {arena, wire, out, NULL};
+    *out = (kj_recipe){.language = (kj_language)kj_get_below(wire, KJ_CUDA + 1)};
+    out->takes_offsets = kj_get_below(wire, 2);
+    KJ_TRY(read_string(&r, &out->source));
+    for (size_t left = kj_get_below(wire, wire->rest.bytes); left; left--) {
+        const char *option;
+        KJ_TRY(read_string(&r, &option));
+        KJ_NEED(KJ_PUSH(arena, &out->options, option));
+    }
+    KJ_TRY(read_declarations(&r));
+    for (size_t left = kj_get_below(wire, wire->rest.bytes); left; left--) {
+        kj_step step = {0};
+        KJ_TRY(read_step(&r, &step));
+        KJ_NEED(KJ_PUSH(arena, &out->steps, step));
+    }
+    return wire->failed ? KJ_BAD_INPUT("a recipe is damaged") : KJIT_OK;
+}

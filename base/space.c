@@ -1,0 +1,145 @@
+/* Finding valid configs. Everything here is one depth-first walk, which differs only in the order of values. */
+#include "base/space.h"
+
+typedef struct walk {
+    const kj_subspace *subspace;
+    kj_config start; /* each parameter's values are tried outwards from its choice here */
+    kj_config config;
+    kj_value slots[KJ_MAX_PARAMETERS];
+    kj_config_visitor *visit;
+    void *user;
+    size_t steps_left;
+    const kj_constraint *blamed; /* the last obstacle on the way that got furthest */
+} walk;
+
+static bool meets(const kj_constraint *constraint, const kj_value *slots)
+{
+    KJ_SCRATCH(scratch);
+    kj_value result;
+    return kj_expr_eval(&scratch, constraint->test, slots, &result) == KJIT_OK && kj_value_truth(result);
+}
+
+static bool meets_constraints_at(walk *w, size_t depth)
+{
+    KJ_EACH (constraint, w->subspace->constraints) {
+        if (constraint->last != depth || meets(constraint, w->slots))
+            continue;
+        if (!w->blamed || depth > w->blamed->last || (depth == w->blamed->last && constraint > w->blamed))
+            w->blamed = constraint;
+        return false;
+    }
+    return true;
+}
+
+/* The `nth` closest index to `centre` among `count`, the lower one first. */
+static size_t nth_closest(size_t centre, size_t nth, size_t count)
+{
+    size_t below = centre, above = count - 1 - centre, reach = below < above ? below : above;
+    if (nth > 2 * reach)
+        return below < above ? nth : count - 1 - nth;
+    return nth % 2 ? centre - (nth + 1) / 2 : centre + nth / 2;
+}
+
+/* Gives false once the walk is to stop. */
+static bool descend(walk *w, size_t depth)
+{
+    if (depth == w->subspace->parameters.count)
+        return w->visit(w->user, &w->config);
+
+    kj_value values = w->subspace->parameters.items[depth].values;
+    for (size_t nth = 0; nth < values.list.count; nth++) {
+        if (!w->steps_left)
+            return false;
+        w->steps_left--;
+        size_t choice = nth_closest(w->start.choices[depth], nth, values.list.count);
+        w->config.choices[depth] = (uint16_t)choice;
+        w->slots[depth] = values.list.items[choice];
+        if (meets_constraints_at(w, depth) && !descend(w, depth + 1))
+            return false;
+    }
+    return true;
+}
+
+static walk start_walk(const kj_space *space, const kj_config *start, size_t steps, kj_config_visitor *visit,
+                       void *user)
+{
+    return (walk){.subspace = &space->items[start->subspace],
+                  .start = *start,
+                  .config.subspace = start->subspace,
+                  .visit = visit,
+                  .user = user,
+                  .steps_left = steps};
+}
+
+bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user)
+{
+    walk w = start_walk(space, &(kj_config){.subspace = (uint16_t)subspace}, SIZE_MAX, visit, user);
+    return descend(&w, 0);
+}
+
+static bool take_first(void *found, const kj_config *config)
+{
+    (void)config;
+    *(bool *)found = true;
+    return false;
+}
+
+kjit_status kj_config_repair(const kj_space *space, kj_config *config)
+{
+    bool found = false;
+    walk w = start_walk(space, config, KJ_MAX_WALK_STEPS, take_first, &found);
+    bool is_complete = descend(&w, 0);
+    if (found) {
+        *config = w.config;
+        return KJIT_OK;
+    }
+    const char *name = w.subspace->parameters.items[w.blamed->last].name;
+    if (!is_complete)
+        return KJ_BAD_INPUT("%s: in %d steps, no value of %s was found that meets %s", w.blamed->where,
+                            KJ_MAX_WALK_STEPS, name, w.blamed->text);
+    return KJ_BAD_INPUT("%s: the space is empty: %s has no value that meets %s", w.blamed->where, name, w.blamed->text);
+}
+
+kjit_status kj_space_default(const kj_space *space, size_t subspace, kj_config *out)
+{
+    *out = (kj_config){.subspace = (uint16_t)subspace};
+    for (size_t i = 0; i < space->items[subspace].parameters.count; i++)
+        out->choices[i] = (uint16_t)space->items[subspace].parameters.items[i].preferred;
+    return kj_config_repair(space, out);
+}
+
+kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *random, kj_config *out)
+{
+    /* Drawing until one is valid is uniform; repair is for spaces too sparse for that. */
+    enum { DRAWS = 200 };
+    *out = (kj_config){.subspace = (uint16_t)subspace};
+    for (int draw = 0; draw < DRAWS; draw++) {
+        for (size_t i = 0; i < space->items[subspace].parameters.count; i++) {
+            size_t count = space->items[subspace].parameters.items[i].values.list.count;
+            out->choices[i] = (uint16_t)kj_random_below(random, count);
+        }
+        if (kj_config_is_valid(space, out))
+            return KJIT_OK;
+    }
+    return kj_config_repair(space, out);
+}
+
+bool kj_config_is_valid(const kj_space *space, const kj_config *config)
+{
+    const kj_subspace *subspace = &space->items[config->subspace];
+    kj_value slots[KJ_MAX_PARAMETERS];
+    for (size_t i = 0; i < subspace->parameters.count; i++)
+        slots[i] = subspace->parameters.items[i].values.list.items[config->choices[i]];
+    KJ_EACH (constraint, subspace->constraints)
+        if (!meets(constraint, slots))
+            return false;
+    return true;
+}
+
+double kj_space_combinations(const kj_space *space, size_t subspace)
+{
+    double product = 1;
+    KJ_EACH (parameter, space->items[subspace].parameters)
+        product *= (double)parameter->values.list.count;
+    return product;
+}

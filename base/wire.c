@@ -1,0 +1,74 @@
+#include "base/wire.h"
+
+#include <endian.h>
+
+void kj_put_int(kj_text *wire, int64_t value)
+{
+    uint64_t bits = htole64((uint64_t)value);
+    kj_text_append(wire, &bits, sizeof bits);
+}
+
+void kj_put_real(kj_text *wire, double value)
+{
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    kj_put_int(wire, bits);
+}
+
+void kj_put_blob(kj_text *wire, kj_blob blob)
+{
+    kj_put_int(wire, (int64_t)blob.bytes);
+    kj_text_append(wire, blob.data, blob.bytes);
+}
+
+void kj_put_string(kj_text *wire, const char *string)
+{
+    kj_put_blob(wire, (kj_blob){string, strlen(string) + 1});
+}
+
+static kj_blob take(kj_reader *wire, size_t bytes)
+{
+    wire->failed |= bytes > wire->rest.bytes;
+    if (wire->failed || !bytes)
+        return (kj_blob){0};
+    kj_blob taken = {wire->rest.data, bytes};
+    wire->rest = (kj_blob){(const char *)wire->rest.data + bytes, wire->rest.bytes - bytes};
+    return taken;
+}
+
+int64_t kj_get_int(kj_reader *wire)
+{
+    uint64_t bits = 0;
+    kj_blob taken = take(wire, sizeof bits);
+    if (taken.data)
+        memcpy(&bits, taken.data, sizeof bits);
+    return (int64_t)le64toh(bits);
+}
+
+size_t kj_get_below(kj_reader *wire, size_t limit)
+{
+    uint64_t value = (uint64_t)kj_get_int(wire);
+    wire->failed |= value >= limit;
+    return wire->failed ? 0 : value;
+}
+
+double kj_get_real(kj_reader *wire)
+{
+    int64_t bits = kj_get_int(wire);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+kj_blob kj_get_blob(kj_reader *wire)
+{
+    return take(wire, (size_t)kj_get_int(wire));
+}
+
+const char *kj_get_string(kj_reader *wire)
+{
+    kj_blob blob = kj_get_blob(wire);
+    const char *string = blob.data;
+    wire->failed |= !string || string[blob.bytes - 1] != '\0';
+    return wire->failed ? "" : string;
+}
