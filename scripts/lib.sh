@@ -1,0 +1,92 @@
+# What the project's scripts share: installing packages, building and testing. Sourced, never run.
+# shellcheck shell=bash
+
+set -euo pipefail
+
+# shellcheck disable=SC2034 # for the scripts that source this
+root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() {
+    printf '%s\n' "$*" >&2
+}
+
+die() {
+    say "$0: $*"
+    exit 1
+}
+
+# Prints the comment that opens the running script.
+usage() {
+    sed -n '2,/^$/s/^# \?//p' "$0"
+}
+
+# Whether the machine has what a Debian package provides, however it got there.
+has() {
+    case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    libc6-dev) "${CC:-cc}" -E - <<<'#include <stdio.h>' ;;
+    libsqlite3-dev) pkg-config --exists sqlite3 ;;
+    libxxhash-dev) pkg-config --exists libxxhash ;;
+    libjansson-dev) pkg-config --exists jansson ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
+    ocl-icd-opencl-dev) pkg-config --exists OpenCL ;;
+    check) pkg-config --exists check ;;
+    libclblast-dev) pkg-config --exists clblast ;;
+    pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*pocl*' ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
+    *) command -v "$1" ;;
+    esac &>/dev/null
+}
+
+apt_get() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >/dev/null
+}
+
+apt_install() {
+    has apt-get && { ((EUID == 0)) || has sudo; } || return
+    apt_get update || true # one unreachable source need not stop the others from serving
+    apt_get install --yes --no-install-recommends "$@"
+}
+
+# install_missing PACKAGE... installs whatever is missing of the packages given and of those that building kjit needs.
+# Failing to is not fatal: what follows may well do without.
+install_missing() {
+    local package missing=()
+    for package in gcc libc6-dev make cmake pkg-config libsqlite3-dev libxxhash-dev libjansson-dev zlib1g-dev \
+        ocl-icd-opencl-dev "$@"; do
+        has "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "Installing missing packages with apt-get: ${missing[*]}"
+    apt_install "${missing[@]}" ||
+        say "Could not install them (that takes apt-get, as root or through sudo), so going on without." \
+            "If what follows fails, install these Debian packages or their equivalents: ${missing[*]}"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        say "$output"
+        die "failed: $*"
+    }
+}
+
+# build SOURCE FOLDER TARGET [CMAKE_OPTION...]
+build() {
+    say "Building in $2"
+    quietly cmake -S "$1" -B "$2" "${@:4}"
+    quietly cmake --build "$2" --target "$3" --parallel "$(nproc)"
+}
+
+# run_tests FOLDER [CTEST_OPTION...]
+run_tests() {
+    local status=0 log=$1/Testing/Temporary/LastTest.log
+    rm -f "$log"
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}" || status=$?
+    grep -s '^SKIPPED: ' "$log" | sort -u || true # CTest hides the output of a program that passes
+    return "$status"
+}
