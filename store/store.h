@@ -1,5 +1,6 @@
 /* The store: trials, winners and binaries in one SQLite file, whose format is in docs/store.md.
- * Any number of threads and processes may use one file. Every write is a transaction of its own. */
+ * Any number of threads and processes may use one file. Every write is a transaction of its own.
+ * Errors start with the file's path. In a forked child, the parent's store fails each call and is never closed. */
 #pragma once
 
 #include "base/error.h"
@@ -13,7 +14,7 @@ typedef struct kj_store kj_store;
 typedef enum kj_store_mode {
     /* For a program that wants a kernel now. Hardly waits for a lock. If the file can't be written it is only read,
      * and if it can't be read either (corrupt, foreign, or of a newer format), the store lives in memory; either way
-     * the file is left as it is, and one line is logged. */
+     * the file is left as it is, and one line is logged. A lock or a full disk fails only the call that meets it. */
     KJ_STORE_BEST_EFFORT,
     /* For tuning, which must keep its results. Waits long for a lock, and fails if the file can't be written. */
     KJ_STORE_DURABLE,
@@ -36,7 +37,7 @@ typedef struct kj_store_key {
     kj_hash template_hash;
 } kj_store_key;
 
-/* A config has one trial under each stamp; keeping it again replaces it. */
+/* A config has one trial under each stamp; keeping it again replaces it, at the same place in the order. */
 kjit_status kj_store_keep_trial(kj_store *store, const kj_store_key *key, const kj_trial *trial);
 
 /* The trials under the key's stamp, oldest first. */
@@ -44,7 +45,7 @@ kjit_status kj_store_trials(kj_store *store, const kj_store_key *key, kj_arena *
 
 typedef enum kj_freshness { KJ_ABSENT, KJ_STALE, KJ_FRESH } kj_freshness;
 
-/* A winner is stale if its stamp is not the key's. */
+/* A winner is stale if its stamp is not the key's. A best-effort store that can't be read just now has none. */
 kjit_status kj_store_find_winner(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_winner *out,
                                  kj_freshness *freshness);
 
@@ -65,7 +66,7 @@ typedef struct kj_store_entry {
     kj_winner winner;       /* its config is null if there is none */
 } kj_store_entry;
 
-/* Visits each entry, ordered by problem and model. An entry is valid only during its visit. */
+/* Visits each entry, ordered by problem and model. An entry is valid only during its visit, which holds no lock. */
 typedef kjit_status kj_store_visitor(void *user, const kj_store_entry *entry);
 kjit_status kj_store_list(kj_store *store, kj_store_visitor *visit, void *user);
 

@@ -1,0 +1,76 @@
+#include "store/binaries.h"
+#include "store/connection.h"
+#include "store/schema.h"
+
+static kjit_status add_fault(kj_arena *arena, kj_store_report *report, const char *fault)
+{
+    KJ_NEED(fault);
+    if (kj_find_name(report->faults, fault) < 0)
+        KJ_NEED(KJ_PUSH(arena, &report->faults, fault));
+    return KJIT_OK;
+}
+
+/* Damage that fails one step is a finding, and the other steps still run. */
+static kjit_status survive(kjit_status step, kj_arena *arena, kj_store_report *report)
+{
+    return step == KJIT_ERROR_STORE ? add_fault(arena, report, kj_copy_text(arena, kjit_error())) : step;
+}
+
+/* Each row that `sql` gives describes a fault. */
+static kjit_status add_faults(kj_db *db, const char *sql, kj_arena *arena, kj_store_report *report)
+{
+    KJ_QUERY(query, db, sql);
+    while (kj_query_next(&query))
+        KJ_TRY(add_fault(arena, report, kj_column_text(&query, 0, arena)));
+    return query.status;
+}
+
+static kjit_status check_structure(kj_db *db, kj_arena *arena, kj_store_report *report)
+{
+    return add_faults(db,
+                      "SELECT replace(replace(integrity_check, '*** in database main ***\n', ''), '\n', '; ')"
+                      " FROM pragma_integrity_check WHERE integrity_check <> 'ok'",
+                      arena, report);
+}
+
+static kjit_status check_references(kj_db *db, kj_arena *arena, kj_store_report *report)
+{
+    return add_faults(db,
+                      "SELECT printf('rows of %s whose row of %s is missing: %d', [table], parent, count(*))"
+                      " FROM pragma_foreign_key_check GROUP BY [table], parent",
+                      arena, report);
+}
+
+static kjit_status check_binaries(kj_db *db, kj_arena *arena, kj_store_report *report)
+{
+    KJ_QUERY(query, db, "SELECT " KJ_BINARY_COLUMNS " FROM binaries");
+    while (kj_query_next(&query)) {
+        kj_blob binary;
+        KJ_TRY(survive(kj_column_binary(&query, &binary), arena, report));
+        report->binaries++;
+        report->binary_bytes += (int64_t)binary.bytes;
+    }
+    return query.status;
+}
+
+static kjit_status count_results(kj_db *db, kj_store_report *report)
+{
+    KJ_TRY(kj_db_int(db, "SELECT count(*) FROM problems", &report->problems));
+    KJ_TRY(kj_db_int(db, "SELECT count(*) FROM winners", &report->winners));
+    return kj_db_int(db, "SELECT count(*) FROM trials", &report->trials);
+}
+
+static kjit_status check(kj_db *db, kj_arena *arena, kj_store_report *report)
+{
+    KJ_TRY(survive(check_structure(db, arena, report), arena, report));
+    KJ_TRY(survive(check_references(db, arena, report), arena, report));
+    KJ_TRY(survive(check_binaries(db, arena, report), arena, report));
+    return survive(count_results(db, report), arena, report);
+}
+
+kjit_status kj_store_check(kj_store *store, kj_arena *arena, kj_store_report *out)
+{
+    *out = (kj_store_report){.format = KJ_STORE_FORMAT};
+    KJ_TRY(kj_store_begin(store, KJ_READING));
+    return kj_store_end(store, check(&store->db, arena, out));
+}

@@ -1,0 +1,32 @@
+/* An open store, and its transactions:
+ *
+ *     KJ_TRY(kj_store_begin(store, KJ_WRITING));
+ *     return kj_store_end(store, insert_row(&store->db, row));
+ */
+#pragma once
+
+#include "store/sql.h"
+#include "store/store.h"
+
+#include <pthread.h>
+#include <sys/types.h>
+
+typedef enum kj_access { KJ_READING, KJ_WRITING } kj_access;
+
+struct kj_store {
+    kj_store_mode mode;
+    pid_t pid;
+    pthread_mutex_t mutex; /* held for the whole of a transaction; guards all that changes below */
+    kj_db db;
+    kj_access access; /* of the transaction under way */
+    bool has_schema;
+    const char *refusal; /* why nothing may be written, or null */
+    char path[];         /* as the caller spelled it */
+};
+
+/* If this succeeds, the thread has `store->db` to itself until kj_store_end. */
+kjit_status kj_store_begin(kj_store *store, kj_access access);
+
+/* Commits a write if `status` is success, and otherwise rolls back. Gives the outcome of the whole transaction.
+ * A failure, here or in kj_store_begin, is logged and starts with the store's path. */
+kjit_status kj_store_end(kj_store *store, kjit_status status);

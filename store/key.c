@@ -1,0 +1,83 @@
+#include "store/key.h"
+
+#include "base/words.h"
+
+static void bind_model(kj_query *query, const kj_store_key *key)
+{
+    kj_bind_text(query, ":backend", key->facts->backend);
+    kj_bind_text(query, ":name", key->facts->model);
+}
+
+static void bind_stamp(kj_query *query, const kj_store_key *key)
+{
+    kj_bind_hash(query, ":template", &key->template_hash);
+    kj_bind_text(query, ":compiler", key->facts->compiler);
+    kj_bind_text(query, ":driver", key->facts->driver);
+}
+
+kjit_status kj_key_find(kj_db *db, const kj_store_key *key, kj_key_ids *out)
+{
+    KJ_QUERY(query, db,
+             "SELECT (SELECT id FROM problems WHERE spec = :spec),"
+             "       (SELECT id FROM models WHERE backend = :backend AND name = :name),"
+             "       (SELECT id FROM stamps WHERE template = :template AND compiler = :compiler AND driver = :driver)");
+    kj_bind_text(&query, ":spec", key->problem);
+    bind_model(&query, key);
+    bind_stamp(&query, key);
+    KJ_TRY(kj_query_run(&query));
+    *out = (kj_key_ids){kj_column_int(&query, 0), kj_column_int(&query, 1), kj_column_int(&query, 2)};
+    return KJIT_OK;
+}
+
+static kjit_status add_problem(kj_db *db, const char *spec)
+{
+    KJ_SCRATCH(scratch);
+    kj_words words = {0};
+    KJ_TRY(kj_words_split(&scratch, spec, &words));
+    if (words.count == 0 || words.items[0].key)
+        return KJ_BAD_INPUT("the problem '%s' does not start with an op", spec);
+
+    KJ_QUERY(query, db, "INSERT INTO problems (spec, op) VALUES (:spec, :op)");
+    kj_bind_text(&query, ":spec", spec);
+    kj_bind_text(&query, ":op", words.items[0].value);
+    return kj_query_run(&query);
+}
+
+static kjit_status add_model(kj_db *db, const kj_store_key *key)
+{
+    KJ_QUERY(query, db, "INSERT INTO models (backend, name) VALUES (:backend, :name)");
+    bind_model(&query, key);
+    return kj_query_run(&query);
+}
+
+static kjit_status add_stamp(kj_db *db, const kj_store_key *key)
+{
+    KJ_QUERY(query, db, "INSERT INTO stamps (template, compiler, driver) VALUES (:template, :compiler, :driver)");
+    bind_stamp(&query, key);
+    return kj_query_run(&query);
+}
+
+kjit_status kj_key_add(kj_db *db, const kj_store_key *key, kj_key_ids *out)
+{
+    KJ_TRY(kj_key_find(db, key, out));
+    if (!out->problem) {
+        KJ_TRY(add_problem(db, key->problem));
+        out->problem = sqlite3_last_insert_rowid(db->sqlite);
+    }
+    if (!out->model) {
+        KJ_TRY(add_model(db, key));
+        out->model = sqlite3_last_insert_rowid(db->sqlite);
+    }
+    if (!out->stamp) {
+        KJ_TRY(add_stamp(db, key));
+        out->stamp = sqlite3_last_insert_rowid(db->sqlite);
+    }
+    return KJIT_OK;
+}
+
+void kj_bind_key(kj_query *query, kj_key_ids ids)
+{
+    kj_bind_int(query, ":problem", ids.problem);
+    kj_bind_int(query, ":model", ids.model);
+    kj_bind_int(query, ":stamp", ids.stamp);
+}

@@ -1,0 +1,171 @@
+#include "store/sql.h"
+
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+
+/* Turns the result of a call into a status and the last error. errno must have been cleared before the call: it tells a
+ * quota from a bad disk, and SQLite's own copy of it is not kept when a commit fails. */
+static kjit_status status_of(kj_db *db, int result)
+{
+    int cause = errno;
+    if (result == SQLITE_READONLY_DBMOVED)
+        return KJ_FAIL(KJIT_ERROR_STORE, "the store was moved or deleted while in use");
+
+    switch (result & 0xff) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+        return KJIT_OK;
+    case SQLITE_NOMEM:
+        return KJ_FAIL(KJIT_ERROR_MEMORY, "out of memory");
+    case SQLITE_BUSY:
+        return KJ_FAIL(KJIT_ERROR_STORE, "the store is locked by another program");
+    case SQLITE_FULL:
+        return KJ_FAIL(KJIT_ERROR_STORE, "the disk is full; free some space or choose another store");
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR: /* the statements are fixed, so it is the schema that has changed */
+        return KJ_UNUSABLE(db, "the store is damaged (%s); delete it or choose another", sqlite3_errmsg(db->sqlite));
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+        return KJ_FAIL(KJIT_ERROR_STORE, "%s (%s)", sqlite3_errstr(result), cause ? strerror(cause) : "cause unknown");
+    default:
+        return KJ_FAIL(KJIT_ERROR_STORE, "%s", sqlite3_errmsg(db->sqlite));
+    }
+}
+
+#define CALL(db, call) status_of(db, (errno = 0, (call)))
+
+kjit_status kj_db_open(const char *name, int wait_ms, kj_db *out)
+{
+    enum { FLAGS = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE };
+    kj_db db = {0};
+    kjit_status status = CALL(&db, sqlite3_open_v2(name, &db.sqlite, FLAGS, NULL));
+    if (status != KJIT_OK) {
+        sqlite3_close(db.sqlite);
+        return status;
+    }
+    sqlite3_extended_result_codes(db.sqlite, true);
+    sqlite3_busy_timeout(db.sqlite, wait_ms);
+    sqlite3_db_config(db.sqlite, SQLITE_DBCONFIG_ENABLE_FKEY, true, NULL);
+    *out = db;
+    return KJIT_OK;
+}
+
+kjit_status kj_db_run(kj_db *db, const char *sql)
+{
+    return CALL(db, sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL));
+}
+
+kjit_status kj_db_int(kj_db *db, const char *sql, int64_t *out)
+{
+    KJ_QUERY(query, db, sql);
+    *out = kj_query_next(&query) ? kj_column_int(&query, 0) : 0;
+    return query.status;
+}
+
+kj_query kj_query_open(kj_db *db, const char *sql)
+{
+    kj_query query = {.db = db};
+    query.status = CALL(db, sqlite3_prepare_v2(db->sqlite, sql, -1, &query.statement, NULL));
+    return query;
+}
+
+void kj_query_close(kj_query *query)
+{
+    sqlite3_finalize(query->statement);
+}
+
+#define BIND(query, name, function, ...)                                                                               \
+    do {                                                                                                               \
+        if ((query)->status == KJIT_OK) {                                                                              \
+            int index = sqlite3_bind_parameter_index((query)->statement, name);                                        \
+            (query)->status = CALL((query)->db, function((query)->statement, index, __VA_ARGS__));                     \
+        }                                                                                                              \
+    } while (0)
+
+void kj_bind_int(kj_query *query, const char *name, int64_t value)
+{
+    BIND(query, name, sqlite3_bind_int64, value);
+}
+
+void kj_bind_real(kj_query *query, const char *name, double value)
+{
+    BIND(query, name, sqlite3_bind_double, value);
+}
+
+void kj_bind_text(kj_query *query, const char *name, const char *text)
+{
+    BIND(query, name, sqlite3_bind_text, text, -1, SQLITE_STATIC);
+}
+
+void kj_bind_blob(kj_query *query, const char *name, kj_blob blob)
+{
+    BIND(query, name, sqlite3_bind_blob64, blob.data, blob.bytes, SQLITE_STATIC);
+}
+
+void kj_bind_hash(kj_query *query, const char *name, const kj_hash *hash)
+{
+    kj_bind_blob(query, name, (kj_blob){hash->bytes, sizeof hash->bytes});
+}
+
+void kj_bind_now(kj_query *query, const char *name)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    kj_bind_int(query, name, (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+}
+
+bool kj_query_next(kj_query *query)
+{
+    int result = SQLITE_DONE;
+    if (query->status == KJIT_OK)
+        query->status = CALL(query->db, result = sqlite3_step(query->statement));
+    return result == SQLITE_ROW;
+}
+
+kjit_status kj_query_run(kj_query *query)
+{
+    kj_query_next(query);
+    return query->status;
+}
+
+int64_t kj_column_int(kj_query *query, int column)
+{
+    return sqlite3_column_int64(query->statement, column);
+}
+
+double kj_column_real(kj_query *query, int column)
+{
+    return sqlite3_column_double(query->statement, column);
+}
+
+kj_blob kj_column_blob(kj_query *query, int column)
+{
+    const void *data = sqlite3_column_blob(query->statement, column);
+    if (data)
+        return (kj_blob){data, (size_t)sqlite3_column_bytes(query->statement, column)};
+    if (sqlite3_errcode(query->db->sqlite) == SQLITE_NOMEM)
+        query->status = status_of(query->db, SQLITE_NOMEM);
+    return (kj_blob){"", 0};
+}
+
+const char *kj_column_text(kj_query *query, int column, kj_arena *arena)
+{
+    kj_blob blob = kj_column_blob(query, column);
+    const char *text = kj_copy(arena, blob.data, blob.bytes);
+    if (text)
+        return text;
+    query->status = status_of(query->db, SQLITE_NOMEM);
+    return "";
+}
+
+kj_hash kj_column_hash(kj_query *query, int column)
+{
+    kj_hash hash = {0};
+    kj_blob blob = kj_column_blob(query, column);
+    if (blob.bytes == sizeof hash.bytes)
+        memcpy(hash.bytes, blob.data, blob.bytes);
+    return hash;
+}

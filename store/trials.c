@@ -1,0 +1,61 @@
+#include "store/connection.h"
+#include "store/key.h"
+
+static kjit_status keep_trial(kj_db *db, const kj_store_key *key, const kj_trial *trial)
+{
+    kj_key_ids ids;
+    KJ_TRY(kj_key_add(db, key, &ids));
+
+    KJ_QUERY(query, db,
+             "INSERT INTO trials (problem, model, stamp, config, outcome, ms, spent_ms, tried_us, kept_us, reason)"
+             " VALUES (:problem, :model, :stamp, :config, :outcome, :ms, :spent_ms, :now, :now, :reason)"
+             " ON CONFLICT (problem, model, stamp, config) DO UPDATE"
+             " SET outcome = :outcome, ms = :ms, spent_ms = :spent_ms, kept_us = :now, reason = :reason");
+    kj_bind_key(&query, ids);
+    kj_bind_text(&query, ":config", trial->config);
+    kj_bind_text(&query, ":outcome", kj_outcome_name(trial->outcome));
+    if (trial->outcome == KJ_PASSED)
+        kj_bind_real(&query, ":ms", trial->ms);
+    kj_bind_real(&query, ":spent_ms", trial->spent_ms);
+    kj_bind_text(&query, ":reason", trial->reason);
+    kj_bind_now(&query, ":now");
+    return kj_query_run(&query);
+}
+
+kjit_status kj_store_keep_trial(kj_store *store, const kj_store_key *key, const kj_trial *trial)
+{
+    KJ_TRY(kj_store_begin(store, KJ_WRITING));
+    return kj_store_end(store, keep_trial(&store->db, key, trial));
+}
+
+static kjit_status read_trials(kj_db *db, const kj_store_key *key, kj_arena *arena, kj_trials *out)
+{
+    kj_key_ids ids;
+    KJ_TRY(kj_key_find(db, key, &ids));
+
+    KJ_QUERY(query, db,
+             "SELECT config, ms, reason, spent_ms, outcome FROM trials"
+             " WHERE problem = :problem AND model = :model AND stamp = :stamp ORDER BY tried_us, config");
+    kj_bind_key(&query, ids);
+    while (kj_query_next(&query)) {
+        kj_trial trial = {
+            .config = kj_column_text(&query, 0, arena),
+            .ms = kj_column_real(&query, 1),
+            .reason = kj_column_text(&query, 2, arena),
+            .spent_ms = kj_column_real(&query, 3),
+        };
+        const char *outcome = kj_column_text(&query, 4, arena);
+        KJ_TRY(query.status);
+        if (!kj_outcome_find(outcome, &trial.outcome))
+            return KJ_UNUSABLE(db, "the store is damaged (a trial's outcome is '%s')", outcome);
+        KJ_NEED(KJ_PUSH(arena, out, trial));
+    }
+    return query.status;
+}
+
+kjit_status kj_store_trials(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_trials *out)
+{
+    *out = (kj_trials){0};
+    KJ_TRY(kj_store_begin(store, KJ_READING));
+    return kj_store_end(store, read_trials(&store->db, key, arena, out));
+}
