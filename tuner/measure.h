@@ -13,3 +13,6 @@ typedef struct kj_timing {
  * buffers that it writes undefined. */
 kjit_status kj_measure(kj_device *device, kj_program *program, const kj_bindings *bindings, double budget_ms,
                        double limit_ms, kj_timing *out);
+
+/* Sorts `values`, of which there is at least one, and gives their median. */
+double kj_median(double *values, size_t count);

@@ -38,8 +38,10 @@ typedef struct kj_tuning {
 } kj_tuning;
 
 typedef struct kj_tuned {
-    kj_winner winner; /* its effort is the history's and this call's. No config only if interrupted before any passed */
-    kj_blob binary;   /* the winner's, warm; empty if interrupted */
+    /* Its effort is the history's and this call's, with all of a budget that ended the search. A problem that has
+     * nothing to compute is `exhaustive` after its default. No config only if interrupted before any passed. */
+    kj_winner winner;
+    kj_blob binary;         /* the winner's, warm; empty if interrupted */
     int64_t trials, failed; /* the history's included */
     int64_t measured;       /* the trials of this call */
     int64_t compiled;

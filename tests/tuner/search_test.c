@@ -1,0 +1,205 @@
+/* The search alone, on costs that are made up. */
+#include "tests/support/test.h"
+#include "tuner/search.h"
+
+#include <math.h>
+
+static const char *const NAMES[] = {"A", "B", "C", "D", "E", "F"};
+
+/* Adds a variant whose parameters each take 0 to `values` - 1, under a constraint on its first two. */
+static void add_variant(kj_space *space, size_t parameters, size_t values, const char *constraint)
+{
+    kj_value *items = KJ_NEW(arena, kj_value, values);
+    for (size_t i = 0; i < values; i++)
+        items[i] = kj_int((int64_t)i);
+
+    kj_subspace subspace = {.variant = kj_format(arena, "v%zu", space->count)};
+    const kj_scope *scope = NULL;
+    for (size_t i = 0; i < parameters; i++) {
+        ck_assert(KJ_PUSH(arena, &subspace.parameters, (kj_parameter){NAMES[i], kj_list(items, values), 1}));
+        assert_ok(kj_scope_slot(arena, &scope, NAMES[i], i));
+    }
+    if (constraint) {
+        const kj_expr *test;
+        assert_ok(kj_expr_parse(arena, constraint, &test));
+        assert_ok(kj_expr_bind(arena, test, scope, &test));
+        ck_assert(KJ_PUSH(arena, &subspace.constraints, (kj_constraint){test, 1, "test:1", constraint}));
+    }
+    ck_assert(KJ_PUSH(arena, space, subspace));
+}
+
+static kj_space large_space(void)
+{
+    kj_space space = {0};
+    for (int i = 0; i < 3; i++)
+        add_variant(&space, 6, 6, "A + B <= 7");
+    return space;
+}
+
+/* A bowl with a ripple, two parameters that interact and a region that fails. Variant 1 is the best, and its optimum
+ * costs 1; variant 2 is far behind. */
+static double cost_of(const kj_config *config)
+{
+    static const double OPTIMUM[] = {3, 4, 2, 0, 4, 3}, VARIANT_COSTS[] = {1.6, 1, 10};
+    const uint16_t *choices = config->choices;
+    if (choices[2] == 5 && choices[3] >= 3)
+        return INFINITY;
+    double log_cost = 0.05 * fabs((double)choices[0] + choices[1] - 7) + 0.05 * (choices[4] % 2);
+    for (size_t i = 0; i < KJ_COUNT(OPTIMUM); i++)
+        log_cost += 0.1 * fabs(choices[i] - OPTIMUM[i]);
+    return VARIANT_COSTS[config->subspace] * exp(log_cost);
+}
+
+typedef KJ_LIST(kj_config) configs;
+
+/* Asks up to `evals` times, and tells each cost `lag` asks later. */
+static configs drive(kj_search *search, size_t evals, size_t lag)
+{
+    configs asked = {0};
+    for (bool found = true; found && asked.count < evals;) {
+        kj_config config;
+        assert_ok(kj_search_ask(search, &config, &found));
+        if (found)
+            ck_assert(KJ_PUSH(arena, &asked, config));
+        if (found && asked.count > lag) {
+            const kj_config *due = &asked.items[asked.count - 1 - lag];
+            assert_ok(kj_search_tell(search, due, cost_of(due)));
+        }
+    }
+    return asked;
+}
+
+static kj_search *new_search(const kj_space *space, uint64_t seed)
+{
+    kj_search *search;
+    assert_ok(kj_search_create(arena, space, seed, &search));
+    return search;
+}
+
+static void assert_valid_and_distinct(const kj_space *space, configs asked)
+{
+    size_t invalid = 0, repeated = 0;
+    KJ_EACH (config, asked) {
+        invalid += !kj_config_is_valid(space, config);
+        for (const kj_config *earlier = asked.items; earlier < config; earlier++)
+            repeated += memcmp(earlier, config, sizeof *config) == 0;
+    }
+    ck_assert_uint_eq(invalid, 0);
+    ck_assert_uint_eq(repeated, 0);
+}
+
+static const size_t LAGS[] = {0, 15, 1000};
+
+START_TEST(asks_are_valid_and_never_repeat)
+{
+    kj_space space = large_space();
+    configs asked = drive(new_search(&space, 3), 500, LAGS[_i]);
+    ck_assert_uint_eq(asked.count, 500);
+    assert_valid_and_distinct(&space, asked);
+}
+END_TEST
+
+START_TEST(space_is_exhausted_exactly)
+{
+    kj_space space = {0};
+    add_variant(&space, 3, 6, "(A + B) % 3 == 0");
+    add_variant(&space, 0, 1, NULL);
+    add_variant(&space, 2, 20, "A * B == 36");
+    configs asked = drive(new_search(&space, 5), 1000, LAGS[_i]);
+    ck_assert_uint_eq(asked.count, 12 * 6 + 1 + 7);
+    assert_valid_and_distinct(&space, asked);
+}
+END_TEST
+
+START_TEST(seed_decides_the_sequence)
+{
+    kj_space space = large_space();
+    configs first = drive(new_search(&space, 7), 50, 0);
+    ck_assert_mem_eq(first.items, drive(new_search(&space, 7), 50, 0).items, 50 * sizeof(kj_config));
+    ck_assert_mem_ne(first.items, drive(new_search(&space, 8), 50, 0).items, 50 * sizeof(kj_config));
+}
+END_TEST
+
+START_TEST(default_comes_first_and_then_suggestions_and_other_defaults)
+{
+    kj_space space = large_space();
+    kj_search *search = new_search(&space, 1);
+    kj_config known = {0, {2, 2}}, hint = {2, {0, 5}};
+    assert_ok(kj_search_tell(search, &known, 1));
+    assert_ok(kj_search_suggest(search, &known));
+    assert_ok(kj_search_suggest(search, &hint));
+
+    kj_config expected[] = {{0, {1, 1, 1, 1, 1, 1}}, hint, {1, {1, 1, 1, 1, 1, 1}}, {2, {1, 1, 1, 1, 1, 1}}};
+    configs asked = drive(search, KJ_COUNT(expected), 0);
+    ck_assert(asked.items && memcmp(asked.items, expected, sizeof expected) == 0);
+}
+END_TEST
+
+START_TEST(history_is_built_on_and_not_asked_again)
+{
+    kj_space space = large_space();
+    configs past = drive(new_search(&space, 2), 60, 0);
+    kj_search *resumed = new_search(&space, 2);
+    KJ_EACH (config, past)
+        assert_ok(kj_search_tell(resumed, config, cost_of(config)));
+
+    configs fresh = drive(resumed, 20, 0);
+    size_t in_best_variant = 0;
+    KJ_EACH (config, fresh) {
+        ck_assert(KJ_PUSH(arena, &past, *config));
+        in_best_variant += config->subspace == 1;
+    }
+    assert_valid_and_distinct(&space, past);
+    ck_assert_uint_gt(in_best_variant, 10);
+}
+END_TEST
+
+enum { SEEDS = 100, EVALS = 45 };
+
+START_TEST(short_search_clearly_beats_random_sampling)
+{
+    kj_space space = large_space();
+    double searched = 0, sampled = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        double best_asked = INFINITY, best_sampled = INFINITY;
+        kj_random random = {seed};
+        configs asked = drive(new_search(&space, seed), EVALS, 0);
+        KJ_EACH (config, asked) {
+            kj_config sample;
+            assert_ok(kj_space_sample(&space, kj_random_below(&random, space.count), &random, &sample));
+            best_sampled = fmin(best_sampled, cost_of(&sample));
+            best_asked = fmin(best_asked, cost_of(config));
+        }
+        searched += 1 / best_asked / SEEDS;
+        sampled += 1 / best_sampled / SEEDS;
+    }
+    ck_assert_double_gt(searched, 1.25 * sampled);
+}
+END_TEST
+
+START_TEST(variant_far_behind_gets_a_chance_and_little_more)
+{
+    kj_space space = large_space();
+    size_t total = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        size_t trials = 0;
+        configs asked = drive(new_search(&space, seed), EVALS, 0);
+        KJ_EACH (config, asked)
+            trials += config->subspace == 2;
+        ck_assert_uint_ge(trials, 2);
+        total += trials;
+    }
+    ck_assert_uint_lt(total / SEEDS, 3);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, asks_are_valid_and_never_repeat, 0, KJ_COUNT(LAGS));
+    tcase_add_loop_test(tests, space_is_exhausted_exactly, 0, KJ_COUNT(LAGS));
+    tcase_add_test(tests, seed_decides_the_sequence);
+    tcase_add_test(tests, default_comes_first_and_then_suggestions_and_other_defaults);
+    tcase_add_test(tests, history_is_built_on_and_not_asked_again);
+    tcase_add_test(tests, short_search_clearly_beats_random_sampling);
+    tcase_add_test(tests, variant_far_behind_gets_a_chance_and_little_more);
+}

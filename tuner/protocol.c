@@ -1,0 +1,168 @@
+#include "tuner/protocol.h"
+
+static kjit_status send_wire(const kj_channel *channel, const kj_text *wire)
+{
+    KJ_NEED(!wire->failed);
+    return kj_channel_send(channel, (kj_blob){wire->data, wire->length});
+}
+
+static kjit_status finish_reading(const kj_reader *wire)
+{
+    return wire->failed ? KJ_FAIL(KJIT_ERROR_SYSTEM, "a message between tuner and worker is malformed") : KJIT_OK;
+}
+
+static void put_array(kj_text *wire, const kj_array *array)
+{
+    kj_put_string(wire, array->name);
+    kj_put_int(wire, array->role);
+    kj_put_int(wire, array->dtype);
+    kj_put_int(wire, (int64_t)array->bytes);
+    kj_put_int(wire, (int64_t)array->shape.rank);
+    for (size_t i = 0; i < array->shape.rank; i++) {
+        kj_put_int(wire, array->shape.dims[i]);
+        kj_put_int(wire, array->strides[i]);
+    }
+}
+
+static void get_array(kj_reader *wire, kj_array *out)
+{
+    out->name = kj_get_string(wire);
+    out->role = kj_get_below(wire, KJ_WORKSPACE);
+    out->dtype = kj_get_below(wire, KJ_DTYPE_COUNT);
+    out->bytes = (size_t)kj_get_int(wire);
+    out->shape.rank = kj_get_below(wire, KJ_MAX_RANK + 1);
+    for (size_t i = 0; i < out->shape.rank; i++) {
+        out->shape.dims[i] = kj_get_int(wire);
+        out->strides[i] = kj_get_int(wire);
+    }
+}
+
+static void put_case(kj_text *wire, const kj_setup *setup, const kj_case *values)
+{
+    for (size_t i = 0; i < setup->scalar_count; i++) {
+        kj_value scalar = values->scalars[i];
+        kj_put_int(wire, scalar.kind == KJ_INT);
+        if (scalar.kind == KJ_INT)
+            kj_put_int(wire, scalar.integer);
+        else
+            kj_put_real(wire, scalar.real);
+    }
+    for (size_t i = 0; i < setup->array_count; i++)
+        kj_put_int(wire, values->is_read[i]);
+}
+
+static void get_case(kj_reader *wire, const kj_setup *setup, kj_case *out)
+{
+    for (size_t i = 0; i < setup->scalar_count; i++)
+        out->scalars[i] = kj_get_int(wire) ? kj_int(kj_get_int(wire)) : kj_real(kj_get_real(wire));
+    for (size_t i = 0; i < setup->array_count; i++)
+        out->is_read[i] = kj_get_int(wire);
+}
+
+void kj_setup_write(kj_text *wire, const kj_setup *setup)
+{
+    kj_put_string(wire, setup->device);
+    kj_put_int(wire, setup->is_cpu);
+    kj_put_int(wire, (int64_t)setup->seed);
+    kj_put_real(wire, setup->tolerance);
+    kj_put_int(wire, (int64_t)setup->skew_bytes);
+    kj_put_int(wire, (int64_t)setup->array_count);
+    kj_put_int(wire, (int64_t)setup->scalar_count);
+    kj_put_int(wire, (int64_t)setup->case_count);
+    for (size_t i = 0; i < setup->array_count; i++)
+        put_array(wire, &setup->arrays[i]);
+    for (size_t i = 0; i < setup->case_count; i++)
+        put_case(wire, setup, &setup->cases[i]);
+}
+
+kjit_status kj_setup_read(kj_reader *wire, kj_setup *out)
+{
+    out->device = kj_get_string(wire);
+    out->is_cpu = kj_get_int(wire);
+    out->seed = (uint64_t)kj_get_int(wire);
+    out->tolerance = kj_get_real(wire);
+    out->skew_bytes = (size_t)kj_get_int(wire);
+    out->array_count = kj_get_below(wire, KJ_MAX_BUFFERS + 1);
+    out->scalar_count = kj_get_below(wire, KJ_MAX_VARIABLES + 1);
+    out->case_count = kj_get_below(wire, KJ_MAX_CASES + 1);
+    for (size_t i = 0; i < out->array_count; i++)
+        get_array(wire, &out->arrays[i]);
+    for (size_t i = 0; i < out->case_count; i++)
+        get_case(wire, out, &out->cases[i]);
+    return finish_reading(wire);
+}
+
+kjit_status kj_greeting_send(const kj_channel *channel, int64_t protocol, const char *version)
+{
+    KJ_SCRATCH(scratch);
+    kj_text wire = {.arena = &scratch};
+    kj_put_int(&wire, protocol);
+    kj_put_string(&wire, version);
+    return send_wire(channel, &wire);
+}
+
+kjit_status kj_greeting_receive(const kj_channel *channel, kj_arena *arena, int64_t *protocol, const char **version)
+{
+    kj_reader wire = {0};
+    KJ_TRY(kj_channel_receive(channel, arena, &wire.rest));
+    *protocol = kj_get_int(&wire);
+    *version = kj_get_string(&wire);
+    return finish_reading(&wire);
+}
+
+/* The payload may be a large array, so it goes from where it lies, as a message of its own. */
+kjit_status kj_order_send(const kj_channel *channel, const kj_order *order)
+{
+    KJ_SCRATCH(scratch);
+    kj_text wire = {.arena = &scratch};
+    kj_put_int(&wire, order->kind);
+    kj_put_int(&wire, order->program);
+    kj_put_int(&wire, order->twin);
+    kj_put_int(&wire, (int64_t)order->index);
+    kj_put_int(&wire, order->is_sample);
+    kj_put_real(&wire, order->budget_ms);
+    kj_put_real(&wire, order->limit_ms);
+    KJ_TRY(send_wire(channel, &wire));
+    return kj_channel_send(channel, order->payload);
+}
+
+kjit_status kj_order_receive(const kj_channel *channel, kj_arena *arena, kj_order *out)
+{
+    kj_reader wire = {0};
+    KJ_TRY(kj_channel_receive(channel, arena, &wire.rest));
+    out->kind = kj_get_below(&wire, KJ_ORDER_DROP + 1);
+    out->program = kj_get_int(&wire);
+    out->twin = kj_get_int(&wire);
+    out->index = kj_get_below(&wire, out->kind == KJ_ORDER_INPUT ? KJ_MAX_BUFFERS : KJ_MAX_CASES);
+    out->is_sample = kj_get_int(&wire);
+    out->budget_ms = kj_get_real(&wire);
+    out->limit_ms = kj_get_real(&wire);
+    KJ_TRY(finish_reading(&wire));
+    return kj_channel_receive(channel, arena, &out->payload);
+}
+
+kjit_status kj_reply_send(const kj_channel *channel, const kj_reply *reply)
+{
+    KJ_SCRATCH(scratch);
+    kj_text wire = {.arena = &scratch};
+    kj_put_int(&wire, reply->status);
+    kj_put_int(&wire, reply->outcome);
+    kj_put_string(&wire, reply->reason);
+    kj_put_real(&wire, reply->ms);
+    kj_put_int(&wire, reply->is_telling);
+    kj_put_blob(&wire, reply->binary);
+    return send_wire(channel, &wire);
+}
+
+kjit_status kj_reply_receive(const kj_channel *channel, kj_arena *arena, kj_reply *out)
+{
+    kj_reader wire = {0};
+    KJ_TRY(kj_channel_receive(channel, arena, &wire.rest));
+    out->status = kj_get_int(&wire);
+    out->outcome = kj_get_below(&wire, KJ_OUTCOME_COUNT);
+    out->reason = kj_get_string(&wire);
+    out->ms = kj_get_real(&wire);
+    out->is_telling = kj_get_int(&wire);
+    out->binary = kj_get_blob(&wire);
+    return finish_reading(&wire);
+}

@@ -1,0 +1,14 @@
+/* What verifying a problem takes, worked out before there is a worker. */
+#pragma once
+
+#include "tuner/protocol.h"
+#include "tuner/tuner.h"
+
+/* Whether a problem has no results, or states that they take no arithmetic. */
+bool kj_problem_is_trivial(const kj_problem *problem);
+
+/* The stride to ask of kj_generate_reference: 1 unless the whole reference would be slow. */
+int64_t kj_reference_stride(const kj_problem *problem, const kj_facts *facts);
+
+/* Case 0 has the scalars' values, and case 1, if any of them differs, their other ones. */
+void kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out);

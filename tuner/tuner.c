@@ -1,0 +1,290 @@
+#include "tuner/tuner.h"
+
+#include "base/clock.h"
+#include "tuner/finals.h"
+#include "tuner/search.h"
+#include "tuner/setup.h"
+
+#include <math.h>
+#include <sched.h>
+
+enum {
+    MAX_QUEUED = 64,
+    REPORT_EVERY_MS = 30,
+    GRACE_MS = 1000, /* past the budget: abandoning a candidate costs a new worker, so it is given a little longer */
+
+    /* For timing one candidate. A CPU is the noisier, and its trials spend longer compiling anyway. */
+    CPU_TIMING_MS = 80,
+    GPU_TIMING_MS = 20,
+};
+
+/* How much faster a time from the search must be to displace the incumbent when there are no finals. */
+static const double UNRACED_RATIO = 0.9;
+
+typedef struct tuner {
+    const kj_tuning *tuning;
+    kj_ledger ledger;
+    kj_lab lab;
+    kj_search *search;
+    size_t max_trials;
+
+    kj_candidate *queue[MAX_QUEUED]; /* asked of the search, and not yet tried */
+    size_t queued, max_queued;
+    size_t suspects; /* so many at the head of the queue shared a worker that was lost, and now run alone */
+
+    double abandon_ms; /* when the candidate in hand is given up; INFINITY if never */
+    bool is_out_of_time;
+} tuner;
+
+/* ---- Before the first trial ---- */
+
+/* The head of the queue, and one candidate compiling on each spare core unless that would disturb the timing. */
+static size_t queue_length(const kj_facts *facts)
+{
+    if (facts->is_cpu)
+        return 1;
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MAX_QUEUED;
+    return count < 2 ? 2 : count > MAX_QUEUED ? MAX_QUEUED : (size_t)count;
+}
+
+static bool may_wait(void *user)
+{
+    tuner *self = user;
+    double now_ms = kj_now_ms();
+    if (now_ms - self->ledger.watched_ms >= REPORT_EVERY_MS)
+        kj_ledger_report(&self->ledger);
+    if (now_ms > self->abandon_ms) {
+        self->is_out_of_time = true;
+        return false;
+    }
+    return !self->ledger.is_interrupted;
+}
+
+static kjit_status learn_from(tuner *self, kj_candidate *candidate)
+{
+    KJ_TRY(kj_ledger_enter(&self->ledger, candidate));
+    if (!kj_has_passed(candidate))
+        return kj_search_tell(self->search, &candidate->config, INFINITY);
+
+    /* The default sets the standard, or failing that, the first to pass. */
+    if (self->lab.usual_ms == 0 || candidate == self->ledger.default_candidate) {
+        self->lab.baseline = candidate;
+        self->lab.usual_ms = candidate->trial.ms;
+    }
+    return kj_search_tell(self->search, &candidate->config, candidate->trial.ms);
+}
+
+static kjit_status take_up_the_past(tuner *self)
+{
+    const kj_tuning *tuning = self->tuning;
+    kj_config config;
+    KJ_EACH (trial, tuning->history) {
+        if (kj_config_parse(tuning->space, trial->config, &config) != KJIT_OK || kj_search_knows(self->search, &config))
+            continue;
+        kj_candidate *candidate;
+        KJ_TRY(kj_ledger_candidate(&self->ledger, &config, &candidate));
+        candidate->trial = *trial;
+        KJ_TRY(learn_from(self, candidate));
+    }
+    if (self->ledger.incumbent)
+        KJ_TRY(kj_search_suggest(self->search, &self->ledger.incumbent->config));
+    KJ_EACH (hint, tuning->hints)
+        if (kj_config_parse(tuning->space, *hint, &config) == KJIT_OK)
+            KJ_TRY(kj_search_suggest(self->search, &config));
+    return KJIT_OK;
+}
+
+static kjit_status prepare(tuner *self, kj_arena *arena, const kj_tuning *tuning)
+{
+    size_t evals = tuning->limit.evals > 0 ? (size_t)tuning->limit.evals : SIZE_MAX;
+    *self = (tuner){
+        .tuning = tuning,
+        .lab = {.tuning = tuning, .worker = {.may_wait = may_wait, .user = self}},
+        .max_trials = kj_problem_is_trivial(tuning->problem) ? 1 : evals,
+        .max_queued = queue_length(tuning->facts),
+        .abandon_ms = INFINITY,
+    };
+    KJ_TRY(kj_ledger_open(arena, tuning, &self->ledger));
+    KJ_TRY(kj_search_create(arena, tuning->space, tuning->seed, &self->search));
+    return take_up_the_past(self);
+}
+
+/* ---- The search ---- */
+
+static kjit_status fill_queue(tuner *self)
+{
+    kj_ledger *ledger = &self->ledger;
+    while (self->queued < self->max_queued) {
+        bool owes_default = self->queued == 0 && !ledger->default_candidate->is_tried;
+        if (ledger->tried.count + self->queued >= self->max_trials && !owes_default)
+            break;
+
+        kj_config config;
+        bool found;
+        KJ_TRY(kj_search_ask(self->search, &config, &found));
+        if (!found)
+            break;
+        KJ_TRY(kj_ledger_candidate(ledger, &config, &self->queue[self->queued]));
+        self->queued++;
+    }
+    return KJIT_OK;
+}
+
+/* Whether one more trial would leave room for the finals, which may claim a third of the budget at most. */
+static bool has_time_for_trial(const tuner *self)
+{
+    const kj_ledger *ledger = &self->ledger;
+    double reserve_ms = fmin(kj_finals_cost_ms(ledger, &self->lab), self->tuning->limit.ms / 3);
+    return !ledger->default_candidate->is_tried || kj_now_ms() + ledger->trial_ms + reserve_ms < ledger->end_ms;
+}
+
+/* Verifies and times the head of the queue, with the first `together` of the queue in the worker. */
+static kjit_status measure_head(tuner *self, size_t together)
+{
+    kj_candidate *head = self->queue[0];
+    const kj_candidate *fastest = kj_ledger_fastest(&self->ledger, NULL, 0);
+    for (size_t i = 0; together > 1 && i < together; i++)
+        KJ_TRY(kj_lab_compile_ahead(&self->lab, self->queue[i]));
+    KJ_TRY(kj_lab_verify(&self->lab, head));
+    return kj_lab_time(&self->lab, head, self->tuning->facts->is_cpu ? CPU_TIMING_MS : GPU_TIMING_MS,
+                       fastest ? fastest->trial.ms : 0, &head->trial.ms);
+}
+
+static kjit_status retire_head(tuner *self, double took_ms)
+{
+    kj_ledger *ledger = &self->ledger;
+    kj_candidate *head = self->queue[0];
+    self->queued--;
+    for (size_t i = 0; i < self->queued; i++)
+        self->queue[i] = self->queue[i + 1];
+    self->suspects -= self->suspects > 0;
+
+    KJ_TRY(learn_from(self, head));
+    ledger->measured++;
+    if (kj_has_passed(head))
+        ledger->trial_ms += (took_ms - ledger->trial_ms) * (ledger->trial_ms > 0 ? 0.25 : 1);
+    KJ_TRY(kj_ledger_keep(ledger, head));
+    kj_ledger_report(ledger);
+    kj_finals_drop_others(ledger, &self->lab);
+    return KJIT_OK;
+}
+
+static kjit_status try_head(tuner *self)
+{
+    const kj_worker *worker = &self->lab.worker;
+    size_t together = self->suspects > 0 ? 1 : self->queued;
+    double began_ms = kj_now_ms();
+
+    self->abandon_ms = self->queue[0] == self->ledger.default_candidate ? INFINITY : self->ledger.end_ms + GRACE_MS;
+    kjit_status status = measure_head(self, together);
+    self->abandon_ms = INFINITY;
+
+    if (status != KJIT_OK) {
+        if (worker->fault == KJ_PASSED)
+            return self->is_out_of_time ? KJIT_OK : status;
+        if (worker->was_lost && together > 1) {
+            kj_log("tune: %s; trying its %zu candidates again, one at a time", kjit_error(), together);
+            self->suspects = together;
+            return KJIT_OK;
+        }
+        KJ_TRY(kj_ledger_blame(&self->ledger, self->queue[0], worker->fault));
+    }
+    return retire_head(self, kj_now_ms() - began_ms);
+}
+
+static kjit_status run_search(tuner *self)
+{
+    while (!self->ledger.is_interrupted) {
+        KJ_TRY(fill_queue(self));
+        self->is_out_of_time = self->queued > 0 && !has_time_for_trial(self);
+        if (self->queued == 0 || self->is_out_of_time)
+            break;
+        KJ_TRY(kj_lab_is_up(&self->lab) ? try_head(self) : kj_lab_start(&self->lab));
+    }
+
+    /* Nothing may still be compiling when the finals are timed. */
+    self->abandon_ms = self->ledger.is_interrupted ? 0 : self->ledger.end_ms + GRACE_MS;
+    for (size_t i = 0; i < self->queued; i++)
+        kj_lab_drop(&self->lab, self->queue[i]);
+    self->abandon_ms = INFINITY;
+    return KJIT_OK;
+}
+
+/* ---- The result ---- */
+
+static kjit_status search_and_race(tuner *self, kj_arena *arena, kj_candidate **winner, kj_blob *binary)
+{
+    kj_ledger *ledger = &self->ledger;
+    KJ_TRY(run_search(self));
+    if (ledger->is_interrupted)
+        return KJIT_OK;
+
+    KJ_TRY(kj_finals_run(ledger, &self->lab, arena, winner, binary));
+    kj_trial *by_default = &ledger->default_candidate->trial;
+    if (!*winner)
+        return KJ_FAIL(KJIT_ERROR_TUNING, "%s: none of the %zu configs tried has passed; the default, %s, %s: %s",
+                       self->tuning->problem->text, ledger->tried.count, by_default->config,
+                       kj_outcome_name(by_default->outcome), by_default->reason);
+
+    /* What is left of a budget that ended the search is too little to use. It counts as spent, so that asking for the
+     * same effort again finds it met. */
+    if (self->is_out_of_time) {
+        by_default->spent_ms += fmax(ledger->end_ms - kj_now_ms(), 0);
+        KJ_TRY(kj_ledger_keep(ledger, ledger->default_candidate));
+    }
+    return KJIT_OK;
+}
+
+static kj_candidate *best_so_far(const kj_ledger *ledger)
+{
+    kj_candidate *fastest = kj_ledger_fastest(ledger, NULL, 0), *holder = ledger->incumbent;
+    return kj_has_passed(holder) && fastest->trial.ms > UNRACED_RATIO * holder->trial.ms ? holder : fastest;
+}
+
+static kjit_status describe_winner(tuner *self, const kj_candidate *winner, kj_arena *arena, kj_winner *out)
+{
+    kj_config untried;
+    bool has_untried = self->queued > 0;
+    if (!has_untried)
+        KJ_TRY(kj_search_ask(self->search, &untried, &has_untried));
+    out->exhaustive = !has_untried || kj_problem_is_trivial(self->tuning->problem);
+
+    out->effort = (kj_effort){(int64_t)self->ledger.tried.count, kj_now_ms() - self->ledger.booked_ms};
+    KJ_EACH (each, self->ledger.tried)
+        out->effort.ms += (*each)->trial.spent_ms;
+    if (winner) {
+        KJ_NEED(out->config = kj_copy_text(arena, winner->trial.config));
+        out->ms = winner->trial.ms;
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_tune(kj_arena *arena, const kj_tuning *tuning, kj_tuned *out)
+{
+    KJ_SCRATCH(scratch);
+    tuner self;
+    KJ_TRY(prepare(&self, &scratch, tuning));
+
+    kj_candidate *winner = NULL;
+    kj_blob binary = {0};
+    kjit_status status = search_and_race(&self, arena, &winner, &binary);
+    kj_worker_stop(&self.lab.worker);
+
+    /* An interruption fails whatever was waiting for the worker, but is no failure itself. */
+    bool is_interrupted = self.ledger.is_interrupted;
+    if (status != KJIT_OK && !(is_interrupted && self.lab.worker.is_unwanted))
+        return status;
+
+    kj_progress progress = kj_ledger_progress(&self.ledger);
+    *out = (kj_tuned){
+        .winner.default_ms = progress.default_ms,
+        .binary = binary,
+        .trials = progress.trials,
+        .failed = progress.failed,
+        .measured = self.ledger.measured,
+        .compiled = self.lab.compiled,
+        .interrupted = is_interrupted,
+    };
+    return describe_winner(&self, is_interrupted ? best_so_far(&self.ledger) : winner, arena, &out->winner);
+}

@@ -1,0 +1,228 @@
+#include "tuner/worker/rig.h"
+
+#include "tuner/fill.h"
+#include "tuner/worker/answer.h"
+#include "tuner/worker/guarded.h"
+
+enum { CHUNK_BYTES = 1 << 20 }; /* read back at a time, and compared while it is still in the cache */
+
+typedef struct rigged_array {
+    uint8_t *pristine; /* null if no case reads it */
+    kj_ptr spare;      /* the same on the device, if that is quicker to restore from; else a null `base` */
+    kj_answer answers[KJ_MAX_CASES];
+    uint8_t *judged[KJ_MAX_CASES]; /* while an answer is a sample: the results that were last compared with it */
+} rigged_array;
+
+struct kj_rig {
+    kj_arena *arena;
+    kj_device *device;
+    const kj_setup *setup;
+    rigged_array arrays[KJ_MAX_BUFFERS];
+    kj_guarded buffers[KJ_MAX_BUFFERS]; /* the arrays, and then the workspace */
+    uint8_t chunk[CHUNK_BYTES];
+
+    const kj_recipe *staged_recipe;
+    size_t staged_case;
+};
+
+/* ---- Opening ---- */
+
+/* Spares may take a quarter of a GPU's memory. On a CPU they would save nothing. */
+static bool affords_spares(const kj_rig *rig)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < rig->setup->array_count; i++)
+        bytes += rig->setup->arrays[i].bytes;
+    return !rig->setup->is_cpu && bytes < (size_t)kj_device_facts(rig->device)->memory_bytes / 4;
+}
+
+static kjit_status update_spare(kj_rig *rig, size_t index)
+{
+    const rigged_array *rigged = &rig->arrays[index];
+    if (!rigged->spare.base)
+        return KJIT_OK;
+    return kj_device_write(rig->device, rigged->spare, rigged->pristine, rig->buffers[index].bytes);
+}
+
+static kjit_status make_data(kj_rig *rig, size_t index)
+{
+    const kj_array *array = &rig->setup->arrays[index];
+    rigged_array *rigged = &rig->arrays[index];
+    KJ_NEED(rigged->pristine = kj_alloc(rig->arena, array->bytes, 1));
+    kj_fill_random(array, rig->setup->seed, rigged->pristine);
+    if (affords_spares(rig))
+        KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->spare));
+    return update_spare(rig, index);
+}
+
+static kjit_status open_array(kj_rig *rig, size_t index)
+{
+    const kj_setup *setup = rig->setup;
+    const kj_array *array = &setup->arrays[index];
+    size_t item_bytes = kj_dtype_bytes(array->dtype);
+    size_t skew_bytes = setup->skew_bytes > 0 && setup->skew_bytes < item_bytes ? item_bytes : setup->skew_bytes;
+    kj_buffer buffer = {array->name, array->role, array->dtype, array->bytes};
+    KJ_TRY(kj_guarded_alloc(rig->device, &buffer, index, skew_bytes, &rig->buffers[index]));
+
+    kj_answer answer = {.array = array, .tolerance = setup->tolerance};
+    if (array->role != KJ_IN)
+        KJ_TRY(kj_mark_elements(rig->arena, array, &answer.is_element));
+
+    rigged_array *rigged = &rig->arrays[index];
+    for (size_t i = 0; i < setup->case_count; i++) {
+        bool is_read = setup->cases[i].is_read[index];
+        if (is_read && !rigged->pristine)
+            KJ_TRY(make_data(rig, index));
+        if (array->role != KJ_IN)
+            KJ_NEED(answer.want = kj_alloc(rig->arena, array->bytes, 1));
+        answer.before = is_read ? rigged->pristine : NULL;
+        rigged->answers[i] = answer;
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_rig_open(kj_arena *arena, kj_device *device, const kj_setup *setup, kj_rig **out)
+{
+    kj_rig *rig;
+    KJ_NEED(rig = KJ_NEW(arena, kj_rig, 1));
+    rig->arena = arena;
+    rig->device = device;
+    rig->setup = setup;
+    for (size_t i = 0; i < setup->array_count; i++)
+        KJ_TRY(open_array(rig, i));
+    *out = rig;
+    return KJIT_OK;
+}
+
+kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data)
+{
+    const kj_array *wanted = &rig->setup->arrays[array];
+    if (data.bytes != wanted->bytes)
+        return KJ_BAD_INPUT("the data for '%s' has %zu bytes, but the array has %zu", wanted->name, data.bytes,
+                            wanted->bytes);
+    if (rig->arrays[array].pristine)
+        memcpy(rig->arrays[array].pristine, data.data, data.bytes);
+    return update_spare(rig, array);
+}
+
+/* ---- Before a run ---- */
+
+/* Only one workspace exists at a time, however many programs are kept. */
+static kjit_status fit_workspace(kj_rig *rig, const kj_recipe *recipe)
+{
+    for (size_t i = rig->setup->array_count; i < KJ_MAX_BUFFERS; i++) {
+        kj_guarded *memory = &rig->buffers[i];
+        const kj_buffer *wanted = i < recipe->buffers.count ? &recipe->buffers.items[i] : NULL;
+        if (!wanted || wanted->bytes != memory->bytes || wanted->dtype != memory->dtype)
+            kj_guarded_free(rig->device, memory);
+    }
+    for (size_t i = rig->setup->array_count; i < recipe->buffers.count; i++)
+        if (!rig->buffers[i].data.base)
+            KJ_TRY(kj_guarded_alloc(rig->device, &recipe->buffers.items[i], i, 0, &rig->buffers[i]));
+    return KJIT_OK;
+}
+
+static kjit_status reset_contents(kj_rig *rig, size_t index)
+{
+    const kj_guarded *memory = &rig->buffers[index];
+    const rigged_array *rigged = &rig->arrays[index];
+    if (!rigged->answers[rig->staged_case].before)
+        return kj_device_fill(rig->device, memory->data, KJ_POISON, memory->bytes);
+    if (rigged->spare.base)
+        return kj_device_copy(rig->device, memory->data, rigged->spare, memory->bytes);
+    return kj_device_write(rig->device, memory->data, rigged->pristine, memory->bytes);
+}
+
+kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index, kj_bindings *out)
+{
+    rig->staged_recipe = recipe;
+    rig->staged_case = case_index;
+    KJ_TRY(fit_workspace(rig, recipe));
+    for (size_t i = 0; i < recipe->buffers.count; i++) {
+        KJ_TRY(reset_contents(rig, i));
+        KJ_TRY(kj_guarded_arm(rig->device, &rig->buffers[i]));
+        out->buffers[i] = rig->buffers[i].data;
+    }
+    memcpy(out->variables, rig->setup->cases[case_index].scalars, sizeof out->variables);
+    return kj_device_wait(rig->device, NULL);
+}
+
+/* ---- After a run ---- */
+
+/* Passes a check's status on, and if the run was at fault, notes how. */
+static kjit_status blame(kjit_status status, kj_outcome fault, kj_outcome *outcome)
+{
+    if (status == KJIT_ERROR_TUNING)
+        *outcome = fault;
+    return status;
+}
+
+/* Reads an array back and checks it, keeping the whole of it at `copy` unless that is null. */
+static kjit_status read_back(kj_rig *rig, size_t index, uint8_t *copy, bool compares, kj_outcome *outcome)
+{
+    const kj_guarded *memory = &rig->buffers[index];
+    const kj_answer *answer = &rig->arrays[index].answers[rig->staged_case];
+    size_t item_bytes = kj_dtype_bytes(memory->dtype);
+    for (size_t at = 0; at < memory->bytes; at += CHUNK_BYTES) {
+        size_t bytes = memory->bytes - at < CHUNK_BYTES ? memory->bytes - at : CHUNK_BYTES;
+        uint8_t *got = copy ? copy + at : rig->chunk;
+        KJ_TRY(kj_device_read(rig->device, got, kj_ptr_add(memory->data, at), bytes));
+        KJ_TRY(blame(kj_check_untouched(answer, at / item_bytes, bytes / item_bytes, got), KJ_OVERRAN, outcome));
+        if (compares)
+            KJ_TRY(blame(kj_check_results(answer, at / item_bytes, bytes / item_bytes, got), KJ_WRONG, outcome));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status check_guards_and_inputs(kj_rig *rig, kj_outcome *outcome)
+{
+    const kj_recipe *recipe = rig->staged_recipe;
+    for (size_t i = 0; i < recipe->buffers.count; i++) {
+        const kj_buffer *buffer = &recipe->buffers.items[i];
+        KJ_TRY(blame(kj_guarded_check(rig->device, &rig->buffers[i], buffer->name), KJ_OVERRAN, outcome));
+        if (buffer->role == KJ_IN)
+            KJ_TRY(read_back(rig, i, NULL, false, outcome));
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outcome *outcome)
+{
+    KJ_TRY(check_guards_and_inputs(rig, outcome));
+    *is_telling = false;
+    for (size_t i = 0; i < rig->setup->array_count; i++) {
+        kj_answer *answer = &rig->arrays[i].answers[rig->staged_case];
+        if (!answer->want)
+            continue;
+        KJ_TRY(read_back(rig, i, answer->want, false, outcome));
+        if (is_sample)
+            KJ_NEED(rig->arrays[i].judged[rig->staged_case] = kj_alloc(rig->arena, answer->array->bytes, 1));
+        answer->is_sample = is_sample;
+        *is_telling |= kj_answer_study(answer);
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_rig_judge(kj_rig *rig, kj_outcome *outcome)
+{
+    KJ_TRY(check_guards_and_inputs(rig, outcome));
+    for (size_t i = 0; i < rig->setup->array_count; i++)
+        if (rig->setup->arrays[i].role != KJ_IN)
+            KJ_TRY(read_back(rig, i, rig->arrays[i].judged[rig->staged_case], true, outcome));
+    return KJIT_OK;
+}
+
+void kj_rig_adopt(kj_rig *rig)
+{
+    for (rigged_array *rigged = rig->arrays; rigged < rig->arrays + rig->setup->array_count; rigged++) {
+        for (size_t i = 0; i < rig->setup->case_count; i++) {
+            kj_answer *answer = &rigged->answers[i];
+            if (!answer->is_sample)
+                continue;
+            answer->want = rigged->judged[i];
+            answer->is_sample = false;
+            rigged->judged[i] = NULL;
+            kj_answer_study(answer);
+        }
+    }
+}

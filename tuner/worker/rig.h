@@ -1,0 +1,28 @@
+/* The rig: a worker's own copies of a problem's arrays, on which programs are run and their results checked.
+ * It lasts as long as the process. */
+#pragma once
+
+#include "runtime/runtime.h"
+#include "tuner/protocol.h"
+
+typedef struct kj_rig kj_rig;
+
+/* The setup must last as long as the rig, which lives in `arena`. */
+kjit_status kj_rig_open(kj_arena *arena, kj_device *device, const kj_setup *setup, kj_rig **out);
+
+/* Replaces an array's random data. */
+kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data);
+
+/* Readies the buffers for a run of `recipe` in one of the cases: restores what it reads, poisons the rest and its
+ * workspace, and writes the guard zones. So nothing that one run does can reach the next. */
+kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index, kj_bindings *out);
+
+/* The next two follow a run of the recipe that was staged, which must still exist. A run at fault gives
+ * KJIT_ERROR_TUNING, and sets `*outcome`. */
+
+/* Takes the results as the right ones, or a sample of them. `*is_telling` is as kj_answer_study has it. */
+kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outcome *outcome);
+kjit_status kj_rig_judge(kj_rig *rig, kj_outcome *outcome);
+
+/* Replaces each case's sample by the whole results that were last judged against it. */
+void kj_rig_adopt(kj_rig *rig);

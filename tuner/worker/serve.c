@@ -1,0 +1,139 @@
+#include "tuner/worker/serve.h"
+
+#include "tuner/measure.h"
+#include "tuner/worker/build.h"
+#include "tuner/worker/rig.h"
+
+typedef struct server {
+    kj_arena arena;
+    kj_setup setup;
+    kj_device *device;
+    kj_rig *rig;
+    kj_build *builds;
+    kj_bindings staged;
+} server;
+
+typedef struct launch {
+    kj_program *program;
+    const kj_bindings *bindings;
+    bool is_queued;
+} launch;
+
+static kjit_status open_problem(server *self, kj_blob setup)
+{
+    kj_reader wire = {.rest.bytes = setup.bytes};
+    KJ_NEED(wire.rest.data = kj_copy(&self->arena, setup.data, setup.bytes));
+    KJ_TRY(kj_setup_read(&wire, &self->setup));
+    KJ_TRY(kj_device_open(self->setup.device, &self->device));
+    return kj_rig_open(&self->arena, self->device, &self->setup, &self->rig);
+}
+
+/* The link that points at a build, or the null one that ends the list. */
+static kj_build **find_build(server *self, int64_t number)
+{
+    kj_build **link = &self->builds;
+    while (*link && (*link)->number != number)
+        link = &(*link)->next;
+    return link;
+}
+
+static kjit_status add_build(server *self, const kj_order *order)
+{
+    kj_build *twin = *find_build(self, order->twin), *build;
+    KJ_TRY(kj_build_start(self->device, order->payload, twin ? twin->program : NULL, &build));
+    build->number = order->program;
+    build->next = self->builds;
+    self->builds = build;
+    return KJIT_OK;
+}
+
+static kjit_status enqueue_launch(void *user)
+{
+    launch *run = user;
+    KJ_TRY(kj_program_run(run->program, run->bindings, NULL));
+    run->is_queued = true;
+    return KJIT_OK;
+}
+
+/* A launch that the driver refuses is rejected; one that it takes, and then fails, has crashed. */
+static kjit_status run_once(server *self, kj_program *program, kj_reply *reply)
+{
+    launch run = {.program = program, .bindings = &self->staged};
+    kjit_status status = kj_device_time(self->device, enqueue_launch, &run, &reply->ms);
+    reply->outcome = run.is_queued ? KJ_CRASHED : KJ_REJECTED;
+    return status;
+}
+
+static kjit_status time_runs(server *self, kj_program *program, const kj_order *order, kj_reply *reply)
+{
+    kj_timing timing;
+    reply->outcome = KJ_CRASHED;
+    KJ_TRY(kj_measure(self->device, program, &self->staged, order->budget_ms, order->limit_ms, &timing));
+    reply->ms = timing.median_ms;
+    return KJIT_OK;
+}
+
+static kjit_status obey_for_program(server *self, const kj_order *order, kj_arena *arena, kj_reply *reply)
+{
+    kj_build **link = find_build(self, order->program), *build = *link;
+    if (!build)
+        return KJ_FAIL(KJIT_ERROR_SYSTEM, "the worker has no program %lld", (long long)order->program);
+
+    switch (order->kind) {
+    case KJ_ORDER_AWAIT:
+        return kj_build_await(build);
+    case KJ_ORDER_STAGE:
+        return kj_rig_stage(self->rig, &build->recipe, order->index, &self->staged);
+    case KJ_ORDER_RUN:
+        return run_once(self, build->program, reply);
+    case KJ_ORDER_TIME:
+        return time_runs(self, build->program, order, reply);
+    case KJ_ORDER_BINARY:
+        return kj_program_binary(build->program, arena, &reply->binary);
+    default:
+        *link = build->next;
+        kj_build_free(build);
+        return KJIT_OK;
+    }
+}
+
+static kjit_status obey(server *self, const kj_order *order, kj_arena *arena, kj_reply *reply)
+{
+    switch (order->kind) {
+    case KJ_ORDER_OPEN:
+        return open_problem(self, order->payload);
+    case KJ_ORDER_INPUT:
+        return kj_rig_set_input(self->rig, order->index, order->payload);
+    case KJ_ORDER_BUILD:
+        return add_build(self, order);
+    case KJ_ORDER_LEARN:
+        return kj_rig_learn(self->rig, order->is_sample, &reply->is_telling, &reply->outcome);
+    case KJ_ORDER_JUDGE:
+        return kj_rig_judge(self->rig, &reply->outcome);
+    case KJ_ORDER_ADOPT:
+        kj_rig_adopt(self->rig);
+        return KJIT_OK;
+    default:
+        return obey_for_program(self, order, arena, reply);
+    }
+}
+
+static kjit_status serve_one(server *self, const kj_channel *channel)
+{
+    KJ_SCRATCH(scratch);
+    kj_order order;
+    KJ_TRY(kj_order_receive(channel, &scratch, &order));
+
+    kj_reply reply = {.outcome = KJ_REJECTED};
+    reply.status = obey(self, &order, &scratch, &reply);
+    reply.reason = reply.status == KJIT_OK ? "" : kjit_error();
+    return kj_reply_send(channel, &reply);
+}
+
+void kj_serve(const kj_channel *channel)
+{
+    server self = {0};
+    kjit_status status = kj_greeting_send(channel, KJ_PROTOCOL, KJIT_VERSION);
+    while (status == KJIT_OK)
+        status = serve_one(&self, channel);
+}
