@@ -6,6 +6,11 @@
 #include "base/facts.h"
 #include "base/hash.h"
 
+enum {
+    KJ_MAX_TEMPLATE_BYTES = 4 << 20,
+    KJ_MAX_CHOICES = 4096, /* of one option or tuned parameter */
+};
+
 /* A line of a template. */
 typedef struct kj_place {
     const char *file;
@@ -51,7 +56,8 @@ typedef struct kj_variant {
     const char *name; /* null for a user's template */
     const char *doc;
     kj_formula rank;
-    kj_decls decls; /* tune, require, and the lets that follow the signature */
+    bool can_sample; /* it uses `sample_stride` */
+    kj_decls decls;  /* tune, require, and the lets that follow the signature */
     kj_body body;
 } kj_variant;
 

@@ -32,8 +32,8 @@ typedef struct kj_problem {
     const char *text; /* the canonical spelling. Scalars are no part of it: every value of them shares a winner */
     KJ_LIST(kj_argument) arguments;
     KJ_LIST(kj_scalar) scalars;
-    kj_words pins;      /* `variant` and tuned parameters that the spec fixes */
-    size_t align_bytes; /* of every array; an array is also aligned to its own element */
+    kj_words pins;       /* `variant` and tuned parameters that the spec fixes */
+    size_t align_bytes;  /* of every array; an array is also aligned to its own element */
     double flops, bytes; /* negative if the op does not state them */
 
     /* A float result is right if |got - want| <= tolerance * (|want| + rms), where rms is the root mean square of the

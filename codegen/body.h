@@ -1,0 +1,38 @@
+/* The body of a variant: its source, and the pragmas that act as it is expanded for a config. */
+#pragma once
+
+#include "base/recipe.h"
+#include "codegen/op.h"
+
+typedef struct kj_launch_operand {
+    kj_launch_arg_kind kind;
+    const char *buffer;
+    const kj_expr *dtype; /* of a scalar */
+    const kj_expr *value; /* a buffer's offset, a scalar, or the bytes of local memory */
+} kj_launch_operand;
+
+typedef struct kj_launch {
+    KJ_LIST(kj_launch_operand) operands;
+    kj_exprs grid, block, shared;
+} kj_launch;
+
+typedef enum kj_node_kind {
+    KJ_NODE_TEXT,      /* `text`: a line of source, or a part of one */
+    KJ_NODE_SPLICE,    /* ${expr} */
+    KJ_NODE_IF,        /* if expr: body, else: otherwise */
+    KJ_NODE_FOR,       /* for `text` in expr: body */
+    KJ_NODE_FLAG,      /* flag expr */
+    KJ_NODE_WORKSPACE, /* workspace `array` */
+    KJ_NODE_ZERO,      /* zero `text` */
+    KJ_NODE_LAUNCH,    /* launch the kernel `text` */
+} kj_node_kind;
+
+typedef struct kj_node {
+    kj_node_kind kind;
+    kj_place place;
+    const char *text;
+    const kj_expr *expr;
+    kj_body body, otherwise;
+    const kj_decl *array;
+    const kj_launch *launch;
+} kj_node;

@@ -1,0 +1,223 @@
+/* The pragmas that declare things: an op's signature, and a variant's space. */
+#include "base/space.h"
+#include "codegen/reader.h"
+
+static kjit_status read_name(kj_template_reader *r, kj_decl_kind kind, kj_decl *out)
+{
+    *out = (kj_decl){.kind = kind, .place = r->place, .doc = r->comment};
+    return kj_expect_name(r->arena, &r->at, &out->name);
+}
+
+static kjit_status read_optional(kj_template_reader *r, const char *token, const kj_expr **out)
+{
+    return kj_accept(&r->at, token) ? kj_read_expr(r, out) : KJIT_OK;
+}
+
+/* `: NAME`, for a dtype or a name that stands for one. */
+static kjit_status read_dtype(kj_template_reader *r, const kj_expr **out)
+{
+    const char *name;
+    kj_dtype dtype;
+    KJ_TRY(kj_expect(&r->at, ":"));
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &name));
+    if (!kj_find_known(r, name) && !kj_dtype_find(name, &dtype))
+        return KJ_UNKNOWN("dtype", name, kj_dtype_names());
+    KJ_TRY(kj_expr_parse(r->arena, name, out));
+    return kj_check_names(r, *out, NULL);
+}
+
+static kjit_status fits_signature(kj_template_reader *r, const kj_decl *decl, bool *out)
+{
+    const kj_expr *singles[] = {decl->value, decl->values, decl->other, decl->dtype};
+    const kj_exprs lists[] = {{singles, KJ_COUNT(singles), 0}, decl->dims, decl->strides};
+    *out = r->is_signature_open;
+    for (size_t i = 0; i < KJ_COUNT(lists); i++)
+        KJ_EACH (expr, lists[i])
+            if (*expr)
+                KJ_TRY(kj_check_names(r, *expr, out));
+    return KJIT_OK;
+}
+
+static kjit_status not_for_signature(void)
+{
+    return KJ_BAD_INPUT("this line describes the problem, so it can't depend on the device or on a tuned parameter");
+}
+
+static size_t count_kind(kj_decls decls, kj_decl_kind kind)
+{
+    size_t count = 0;
+    KJ_EACH (decl, decls)
+        count += decl->kind == kind;
+    return count;
+}
+
+/* A `let` or `require` belongs to the signature if it can, and otherwise to the variant. */
+static kjit_status add(kj_template_reader *r, const kj_decl *decl)
+{
+    bool fits;
+    KJ_TRY(fits_signature(r, decl, &fits));
+    bool is_in_signature = fits && decl->kind != KJ_DECL_TUNE;
+    if (!is_in_signature && decl->kind != KJ_DECL_TUNE && decl->kind != KJ_DECL_LET && decl->kind != KJ_DECL_REQUIRE)
+        return not_for_signature();
+
+    kj_decls *decls = is_in_signature ? &r->op->signature : &r->variant->decls;
+    KJ_NEED(KJ_PUSH(r->arena, decls, *decl));
+    if (count_kind(*decls, KJ_DECL_TUNE) > KJ_MAX_PARAMETERS || count_kind(*decls, KJ_DECL_ARRAY) > KJ_MAX_BUFFERS ||
+        count_kind(*decls, KJ_DECL_SCALAR) > KJ_MAX_VARIABLES)
+        return KJ_BAD_INPUT("a template may have at most %d tuned parameters, %d arrays and %d scalars",
+                            KJ_MAX_PARAMETERS, KJ_MAX_BUFFERS, KJ_MAX_VARIABLES);
+    if (!decl->name)
+        return KJIT_OK;
+
+    kj_known known = {decl->name, KJ_KNOWN_VALUE, is_in_signature, decl->dtype};
+    if (decl->kind == KJ_DECL_ARRAY || decl->kind == KJ_DECL_SCALAR)
+        known.kind = decl->kind == KJ_DECL_ARRAY ? KJ_KNOWN_ARRAY : KJ_KNOWN_SCALAR;
+    return kj_declare(r, known);
+}
+
+kjit_status kj_read_op(kj_template_reader *r)
+{
+    if (r->op_name)
+        return KJ_BAD_INPUT("the op is already named '%s'", r->op_name);
+    return kj_expect_name(r->arena, &r->at, &r->op_name);
+}
+
+kjit_status kj_read_size(kj_template_reader *r)
+{
+    kj_decl decl;
+    KJ_TRY(read_name(r, KJ_DECL_SIZE, &decl));
+    KJ_TRY(read_optional(r, "=", &decl.value));
+    return add(r, &decl);
+}
+
+static kjit_status read_choice(kj_template_reader *r, kj_decl_kind kind)
+{
+    kj_decl decl;
+    KJ_TRY(read_name(r, kind, &decl));
+    KJ_TRY(kj_expect(&r->at, "="));
+    KJ_TRY(kj_read_expr(r, &decl.values));
+    KJ_TRY(read_optional(r, "default", &decl.value));
+    return add(r, &decl);
+}
+
+kjit_status kj_read_option(kj_template_reader *r)
+{
+    return read_choice(r, KJ_DECL_OPTION);
+}
+
+kjit_status kj_read_tune(kj_template_reader *r)
+{
+    return read_choice(r, KJ_DECL_TUNE);
+}
+
+kjit_status kj_read_scalar(kj_template_reader *r)
+{
+    kj_decl decl;
+    KJ_TRY(read_name(r, KJ_DECL_SCALAR, &decl));
+    KJ_TRY(read_dtype(r, &decl.dtype));
+    KJ_TRY(read_optional(r, "=", &decl.value));
+    KJ_TRY(read_optional(r, "also", &decl.other));
+    return add(r, &decl);
+}
+
+static kjit_status read_dims(kj_template_reader *r, kj_decl *decl)
+{
+    KJ_TRY(kj_expect(&r->at, "["));
+    if (kj_accept(&r->at, "]"))
+        return KJIT_OK;
+    do {
+        const kj_expr *dim;
+        KJ_TRY(kj_read_expr(r, &dim));
+        KJ_NEED(KJ_PUSH(r->arena, &decl->dims, dim));
+        if (kj_accept(&r->at, "?") && ++decl->optional_dims != decl->dims.count)
+            return KJ_BAD_INPUT("only leading dimensions can be optional");
+    } while (kj_accept(&r->at, ","));
+    if (decl->dims.count > KJ_MAX_RANK)
+        return KJ_BAD_INPUT("an array may have at most %d dimensions", KJ_MAX_RANK);
+    return kj_expect(&r->at, "]");
+}
+
+kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
+{
+    KJ_TRY(read_name(r, KJ_DECL_ARRAY, out));
+    out->role = role;
+    KJ_TRY(read_dtype(r, &out->dtype));
+    KJ_TRY(read_dims(r, out));
+    if (kj_accept(&r->at, "strides"))
+        KJ_TRY(kj_read_clause(r, "strides", out->dims.count, out->dims.count, &out->strides));
+    return role == KJ_OUT ? read_optional(r, "read_if", &out->other) : KJIT_OK;
+}
+
+static kjit_status read_argument(kj_template_reader *r, kj_role role)
+{
+    kj_decl decl;
+    KJ_TRY(kj_read_array(r, role, &decl));
+    return add(r, &decl);
+}
+
+kjit_status kj_read_in(kj_template_reader *r)
+{
+    return read_argument(r, KJ_IN);
+}
+
+kjit_status kj_read_out(kj_template_reader *r)
+{
+    return read_argument(r, KJ_OUT);
+}
+
+kjit_status kj_read_inout(kj_template_reader *r)
+{
+    return read_argument(r, KJ_INOUT);
+}
+
+kjit_status kj_read_let(kj_template_reader *r)
+{
+    kj_decl decl;
+    KJ_TRY(read_name(r, KJ_DECL_LET, &decl));
+    KJ_TRY(kj_expect(&r->at, "="));
+    KJ_TRY(kj_read_expr(r, &decl.value));
+    return add(r, &decl);
+}
+
+kjit_status kj_read_require(kj_template_reader *r)
+{
+    kj_decl decl = {.kind = KJ_DECL_REQUIRE, .place = r->place, .doc = r->comment};
+    KJ_TRY(kj_read_expr(r, &decl.value));
+    return add(r, &decl);
+}
+
+static kjit_status read_formula(kj_template_reader *r, kj_formula *out)
+{
+    if (out->expr)
+        return KJ_BAD_INPUT("this was given before, on line %d", out->place.line);
+    out->place = r->place;
+    return kj_read_expr(r, &out->expr);
+}
+
+static kjit_status read_op_formula(kj_template_reader *r, kj_formula *out)
+{
+    bool fits = r->is_signature_open;
+    KJ_TRY(read_formula(r, out));
+    KJ_TRY(kj_check_names(r, out->expr, &fits));
+    return fits ? KJIT_OK : not_for_signature();
+}
+
+kjit_status kj_read_tolerance(kj_template_reader *r)
+{
+    return read_op_formula(r, &r->op->tolerance);
+}
+
+kjit_status kj_read_flops(kj_template_reader *r)
+{
+    return read_op_formula(r, &r->op->flops);
+}
+
+kjit_status kj_read_bytes(kj_template_reader *r)
+{
+    return read_op_formula(r, &r->op->bytes);
+}
+
+kjit_status kj_read_rank(kj_template_reader *r)
+{
+    return read_formula(r, &r->variant->rank);
+}

@@ -1,0 +1,161 @@
+#include "codegen/evaluate.h"
+
+#include "base/words.h"
+
+#include <inttypes.h>
+
+void kj_blame(kj_place place, kjit_status status)
+{
+    if (status != KJIT_OK)
+        kj_set_error("%s:%d: %s", place.file, place.line, kjit_error());
+}
+
+const char *kj_place_text(kj_arena *arena, kj_place place)
+{
+    return kj_format(arena, "%s:%d", place.file, place.line);
+}
+
+kjit_status kj_eval_count(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, const char *what, int64_t *out)
+{
+    kj_value value;
+    KJ_TRY(kj_expr_value(arena, expr, scope, &value));
+    if (value.kind != KJ_INT)
+        return KJ_BAD_INPUT("%s must be an integer, not %s%s", what, kj_value_kind_name(value),
+                            value.kind == KJ_REAL ? " ('//' and cdiv divide integers)" : "");
+    if (value.integer < 0)
+        return KJ_BAD_INPUT("%s must not be negative, and is %" PRId64, what, value.integer);
+    *out = value.integer;
+    return KJIT_OK;
+}
+
+kjit_status kj_eval_list(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out)
+{
+    KJ_TRY(kj_expr_value(arena, expr, scope, out));
+    return out->kind == KJ_VALUES ? KJIT_OK : KJ_BAD_INPUT("expected a list, not %s", kj_value_kind_name(*out));
+}
+
+kjit_status kj_eval_dtype(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_dtype *out)
+{
+    kj_value value;
+    KJ_TRY(kj_expr_value(arena, expr, scope, &value));
+    if (value.kind != KJ_STRING)
+        return KJ_BAD_INPUT("expected a dtype, not %s", kj_value_kind_name(value));
+    return kj_dtype_find(value.string, out) ? KJIT_OK : KJ_UNKNOWN("dtype", value.string, kj_dtype_names());
+}
+
+kjit_status kj_eval_formula(kj_arena *arena, kj_formula formula, const kj_scope *scope, double fallback, double *out)
+{
+    kj_value value = kj_real(fallback);
+    if (formula.expr)
+        KJ_TRY_AT(formula.place, kj_expr_value(arena, formula.expr, scope, &value));
+    if (!kj_value_is_number(value))
+        KJ_TRY_AT(formula.place, KJ_BAD_INPUT("expected a number, not %s", kj_value_kind_name(value)));
+    *out = kj_value_real(value);
+    return KJIT_OK;
+}
+
+static ptrdiff_t find_value(kj_value values, kj_value wanted)
+{
+    for (size_t i = 0; i < values.list.count; i++)
+        if (kj_value_equal(values.list.items[i], wanted))
+            return (ptrdiff_t)i;
+    return -1;
+}
+
+static kjit_status eval_distinct(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_value *out)
+{
+    kj_value all, *items;
+    KJ_TRY(kj_eval_list(arena, decl->values, scope, &all));
+    if (!all.list.count)
+        return KJ_BAD_INPUT("the space is empty: %s has no values", decl->name);
+    if (all.list.count > KJ_MAX_CHOICES)
+        return KJ_BAD_INPUT("%s has more than %d values", decl->name, KJ_MAX_CHOICES);
+    KJ_NEED(items = KJ_NEW(arena, kj_value, all.list.count));
+    *out = kj_list(items, 0);
+    for (size_t i = 0; i < all.list.count; i++) {
+        kj_value item = all.list.items[i];
+        if (item.kind == KJ_VALUES || !kj_value_equal(item, item))
+            return KJ_BAD_INPUT("the values of %s must be numbers or strings", decl->name);
+        if (find_value(*out, item) < 0)
+            items[out->list.count++] = item;
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_eval_choice(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, const char *word,
+                           kj_value *values, size_t *chosen)
+{
+    KJ_TRY_AT(decl->place, eval_distinct(arena, decl, scope, values));
+    kj_value wanted = word ? kj_string(word) : values->list.items[0];
+    if (!word && decl->value)
+        KJ_TRY_AT(decl->place, kj_expr_value(arena, decl->value, scope, &wanted));
+
+    ptrdiff_t found = word ? kj_value_find_word(*values, word) : find_value(*values, wanted);
+    *chosen = (size_t)found;
+    if (found >= 0)
+        return KJIT_OK;
+
+    kj_text message = {.arena = arena};
+    kj_text_add(&message, "%s%s=", word ? "" : "the default ", decl->name);
+    kj_text_add_value(&message, wanted);
+    kj_text_add(&message, " is not one of ");
+    kj_text_add_value(&message, *values);
+    KJ_NEED(kj_text_string(&message));
+    kj_set_error("%s", message.data);
+    if (!word)
+        kj_blame(decl->place, KJIT_ERROR_INPUT);
+    return KJIT_ERROR_INPUT;
+}
+
+static kjit_status measure_array(kj_arena *arena, kj_array *array)
+{
+    int64_t count = kj_shape_count(&array->shape);
+    double limit = (double)KJ_MAX_ARRAY_BYTES / (double)kj_dtype_bytes(array->dtype), span = count != 0;
+    for (size_t i = 0; count && i < array->shape.rank; i++)
+        span += (double)(array->shape.dims[i] - 1) * (double)array->strides[i]; /* exact below the limit */
+    if (count >= 0 && (double)count <= limit && span <= limit) {
+        array->bytes = (size_t)span * kj_dtype_bytes(array->dtype);
+        return KJIT_OK;
+    }
+    kj_text shape = {.arena = arena};
+    kj_text_add_shape(&shape, &array->shape);
+    KJ_NEED(kj_text_string(&shape));
+    return KJ_BAD_INPUT("the size of %s overflows: %s%s is too large, taking more than 2^48 bytes", array->name,
+                        kj_dtype_name(array->dtype), shape.data);
+}
+
+kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_array *out)
+{
+    *out = (kj_array){.name = decl->name, .role = decl->role, .shape.rank = decl->dims.count};
+    KJ_TRY(kj_eval_dtype(arena, decl->dtype, scope, &out->dtype));
+    for (size_t i = 0; i < decl->dims.count; i++)
+        KJ_TRY(kj_eval_count(arena, decl->dims.items[i], scope, "a dimension", &out->shape.dims[i]));
+    kj_shape_dense_strides(&out->shape, out->strides);
+    for (size_t i = 0; i < decl->strides.count; i++)
+        KJ_TRY(kj_eval_count(arena, decl->strides.items[i], scope, "a stride", &out->strides[i]));
+    return measure_array(arena, out);
+}
+
+kjit_status kj_quote_test(kj_arena *arena, const kj_expr *test, const kj_scope *scope, const char **out)
+{
+    kj_names names = {0};
+    kj_text text = {.arena = arena};
+    KJ_TRY(kj_expr_names(arena, test, &names));
+    kj_text_add(&text, "'");
+    kj_text_add_expr(&text, test);
+    kj_text_add(&text, "'");
+
+    bool has_values = false;
+    KJ_EACH (name, names) {
+        const kj_expr *meaning;
+        KJ_TRY(kj_expr_bind(arena, &(kj_expr){.kind = KJ_EXPR_NAME, .name = *name}, scope, &meaning));
+        if (meaning->kind != KJ_EXPR_CONSTANT)
+            continue;
+        kj_text_add(&text, "%s%s=", has_values ? ", " : " (", *name);
+        kj_text_add_value(&text, meaning->value);
+        has_values = true;
+    }
+    kj_text_add(&text, "%s", has_values ? ")" : "");
+    KJ_NEED(*out = kj_text_string(&text));
+    return KJIT_OK;
+}

@@ -1,0 +1,130 @@
+#include "codegen/expand.h"
+
+#include "codegen/c_text.h"
+#include "codegen/evaluate.h"
+
+enum {
+    MAX_SOURCE_BYTES = 16 << 20,
+    MAX_NODES_EXPANDED = 1000000,
+    MAX_BLANK_LINES = 2,
+};
+
+static bool ends_in(const kj_text *source, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    return source->length >= length && memcmp(source->data + source->length - length, suffix, length) == 0;
+}
+
+static void add_line_directive(kj_text *source, kj_place place)
+{
+    kj_text_add(source, "#line %d \"", place.line);
+    for (const char *c = place.file; *c; c++)
+        kj_text_add(source, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", (unsigned char)*c < ' ' ? '?' : *c);
+    kj_text_add(source, "\"\n");
+}
+
+/* Keeps the compiler's idea of the line equal to the template's, so that its errors point there. */
+static void go_to_line(kj_expansion *x, kj_place place)
+{
+    bool is_line_start = !x->source.length || (ends_in(&x->source, "\n") && !ends_in(&x->source, "\\\n"));
+    int gap = place.line - x->next.line;
+    if (!is_line_start)
+        return;
+    if (place.file == x->next.file && gap >= 0 && gap <= MAX_BLANK_LINES)
+        kj_text_append(&x->source, "\n\n", (size_t)gap);
+    else
+        add_line_directive(&x->source, place);
+    x->next = place;
+}
+
+static void add_text(kj_expansion *x, const kj_node *node)
+{
+    go_to_line(x, node->place);
+    kj_text_append(&x->source, node->text, strlen(node->text));
+    x->next.line += kj_ends_with(node->text, "\n");
+}
+
+static kjit_status add_splice(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    KJ_SCRATCH(scratch);
+    kj_value value;
+    KJ_TRY(kj_expr_value(&scratch, node->expr, scope, &value));
+    kj_text_add_c_value(&x->source, value);
+    return KJIT_OK;
+}
+
+static kjit_status add_flag(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    kj_value flag;
+    KJ_TRY(kj_expr_value(x->arena, node->expr, scope, &flag));
+    if (flag.kind != KJ_STRING)
+        return KJ_BAD_INPUT("a compiler flag must be a string, not %s", kj_value_kind_name(flag));
+    KJ_NEED(KJ_PUSH(x->arena, &x->recipe->options, flag.string));
+    return KJIT_OK;
+}
+
+static kjit_status add_workspace(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    kj_array array;
+    KJ_TRY(kj_eval_array(x->arena, node->array, scope, &array));
+    return kj_add_buffer(x, &array);
+}
+
+static kjit_status count_work(kj_expansion *x)
+{
+    if (++x->work > MAX_NODES_EXPANDED || x->source.length > MAX_SOURCE_BYTES)
+        return KJ_BAD_INPUT("the template expands to more than %d lines or %d bytes", MAX_NODES_EXPANDED,
+                            MAX_SOURCE_BYTES);
+    return KJIT_OK;
+}
+
+static kjit_status expand_if(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    kj_value test;
+    KJ_TRY_AT(node->place, kj_expr_value(x->arena, node->expr, scope, &test));
+    return kj_expand(x, kj_value_truth(test) ? node->body : node->otherwise, scope);
+}
+
+static kjit_status expand_for(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    kj_value values;
+    KJ_TRY_AT(node->place, kj_eval_list(x->arena, node->expr, scope, &values));
+    for (size_t i = 0; i < values.list.count; i++) {
+        const kj_scope *inner = scope;
+        KJ_TRY_AT(node->place, count_work(x));
+        KJ_TRY(kj_scope_constant(x->arena, &inner, node->text, values.list.items[i]));
+        KJ_TRY(kj_expand(x, node->body, inner));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status expand_leaf(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    switch (node->kind) {
+    case KJ_NODE_TEXT:
+        add_text(x, node);
+        return KJIT_OK;
+    case KJ_NODE_SPLICE:
+        return add_splice(x, node, scope);
+    case KJ_NODE_FLAG:
+        return add_flag(x, node, scope);
+    case KJ_NODE_WORKSPACE:
+        return add_workspace(x, node, scope);
+    default:
+        return kj_add_step(x, node, scope);
+    }
+}
+
+kjit_status kj_expand(kj_expansion *x, kj_body body, const kj_scope *scope)
+{
+    KJ_EACH (node, body) {
+        KJ_TRY_AT(node->place, count_work(x));
+        if (node->kind == KJ_NODE_IF)
+            KJ_TRY(expand_if(x, node, scope));
+        else if (node->kind == KJ_NODE_FOR)
+            KJ_TRY(expand_for(x, node, scope));
+        else
+            KJ_TRY_AT(node->place, expand_leaf(x, node, scope));
+    }
+    return KJIT_OK;
+}

@@ -1,0 +1,80 @@
+#include "codegen/generate.h"
+
+#include "codegen/c_text.h"
+#include "codegen/device_names.h"
+#include "codegen/expand.h"
+#include "codegen/subspace.h"
+
+static const kj_variant *find_variant(const kj_op *op, const char *name)
+{
+    KJ_EACH (variant, op->variants)
+        if (!variant->name || kj_same(variant->name, name))
+            return variant;
+    return NULL;
+}
+
+static kjit_status declare_arguments(kj_expansion *x)
+{
+    KJ_EACH (scalar, x->problem->scalars)
+        KJ_NEED(KJ_PUSH(x->arena, &x->recipe->variables, (kj_variable){scalar->name, scalar->dtype}));
+    KJ_EACH (argument, x->problem->arguments)
+        KJ_TRY(kj_add_buffer(x, &argument->array));
+    return KJIT_OK;
+}
+
+/* Gives each tuned parameter its value, in the scope and as a macro. */
+static kjit_status define_parameters(kj_expansion *x, const kj_variant *variant, const kj_subspace *subspace,
+                                     const kj_config *config, const kj_scope **scope)
+{
+    size_t index = 0;
+    KJ_EACH (decl, variant->decls) {
+        if (decl->kind == KJ_DECL_LET)
+            KJ_TRY(kj_scope_define(x->arena, scope, decl->name, decl->value));
+        if (decl->kind != KJ_DECL_TUNE)
+            continue;
+        kj_value value = subspace->parameters.items[index].values.list.items[config->choices[index]];
+        KJ_TRY(kj_scope_constant(x->arena, scope, decl->name, value));
+        kj_text_add(&x->source, "#define %s ", decl->name);
+        kj_text_add_c_value(&x->source, value);
+        kj_text_add(&x->source, "\n");
+        index++;
+    }
+    return KJIT_OK;
+}
+
+static kjit_status generate(kj_arena *arena, const kj_problem *problem, const kj_facts *facts,
+                            const kj_subspace *subspace, const kj_config *config, int64_t sample_stride, kj_recipe *out)
+{
+    const kj_variant *variant = find_variant(problem->op, subspace->variant);
+    const kj_scope *scope = problem->scope;
+    kj_expansion x = {.arena = arena, .problem = problem, .recipe = out, .source.arena = arena};
+    *out = (kj_recipe){.language = facts->language, .takes_offsets = problem->op->is_builtin};
+
+    KJ_TRY(declare_arguments(&x));
+    KJ_TRY(kj_scope_device(arena, &scope, facts, sample_stride));
+    KJ_TRY(define_parameters(&x, variant, subspace, config, &scope));
+    KJ_TRY(kj_expand(&x, variant->body, scope));
+    KJ_NEED(out->source = kj_text_string(&x.source));
+    return KJIT_OK;
+}
+
+kjit_status kj_generate(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, const kj_space *space,
+                        const kj_config *config, kj_recipe *out)
+{
+    return generate(arena, problem, facts, &space->items[config->subspace], config, 1, out);
+}
+
+kjit_status kj_generate_reference(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, int64_t stride,
+                                  kj_recipe *out, bool *is_sample)
+{
+    const kj_variant *variant = find_variant(problem->op, "reference");
+    kj_subspace subspace;
+    kj_config config;
+    double rank;
+    if (!variant)
+        return KJ_BAD_INPUT("%s has no variant named 'reference'", problem->op->name);
+    KJ_TRY(kj_variant_subspace(arena, problem, facts, variant, (kj_words){0}, &subspace, &rank));
+    KJ_TRY(kj_space_default(&(kj_space){&subspace, 1, 1}, 0, &config));
+    *is_sample = stride > 1 && variant->name && variant->can_sample;
+    return generate(arena, problem, facts, &subspace, &config, *is_sample ? stride : 1, out);
+}

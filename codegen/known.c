@@ -1,0 +1,83 @@
+/* The names that a template has declared, so that a misspelt one is caught on its line even in a branch not taken. */
+#include "codegen/device_names.h"
+#include "codegen/reader.h"
+
+enum { MAX_NAMES = 1000 };
+
+kjit_status kj_know_builtins(kj_template_reader *r)
+{
+    kj_names facts = kj_device_names();
+    KJ_EACH (name, facts)
+        KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){.name = *name, .kind = KJ_KNOWN_FACT}));
+    return kj_declare(r, (kj_known){.name = "align", .kind = KJ_KNOWN_VALUE, .is_in_signature = true});
+}
+
+const kj_known *kj_find_known(const kj_template_reader *r, const char *name)
+{
+    for (size_t i = r->known.count; i-- > 0;)
+        if (kj_same(r->known.items[i].name, name))
+            return &r->known.items[i];
+    return NULL;
+}
+
+kjit_status kj_declare(kj_template_reader *r, kj_known known)
+{
+    /* A template may reuse the name of a device fact, so that adding a fact breaks none. */
+    const kj_known *before = kj_find_known(r, known.name);
+    kj_dtype dtype;
+    if (kj_same(known.name, "variant") || kj_dtype_find(known.name, &dtype) || (before && kj_same(known.name, "align")))
+        return KJ_BAD_INPUT("the name '%s' is reserved", known.name);
+    if (before && before->kind != KJ_KNOWN_FACT)
+        return KJ_BAD_INPUT("'%s' is declared twice", known.name);
+    if (r->known.count == MAX_NAMES)
+        return KJ_BAD_INPUT("a template may declare at most %d names", MAX_NAMES);
+    KJ_NEED(KJ_PUSH(r->arena, &r->known, known));
+    return KJIT_OK;
+}
+
+static kjit_status unknown_name(kj_template_reader *r, const char *name)
+{
+    kj_names values = {0};
+    KJ_EACH (known, r->known)
+        if (known->kind != KJ_KNOWN_ARRAY)
+            KJ_NEED(KJ_PUSH(r->arena, &values, known->name));
+    return KJ_UNKNOWN("name", name, values);
+}
+
+kjit_status kj_check_names(kj_template_reader *r, const kj_expr *expr, bool *is_of_signature)
+{
+    kj_names names = {0};
+    KJ_TRY(kj_expr_names(r->arena, expr, &names));
+    KJ_EACH (name, names) {
+        const kj_known *known = kj_find_known(r, *name);
+        if (!known)
+            return unknown_name(r, *name);
+        if (known->kind == KJ_KNOWN_ARRAY)
+            return KJ_BAD_INPUT("'%s' is an array, and has no value here", *name);
+        if (is_of_signature)
+            *is_of_signature &= known->is_in_signature;
+        r->variant->can_sample |= known->kind == KJ_KNOWN_FACT && kj_same(*name, KJ_SAMPLE_STRIDE);
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_read_expr(kj_template_reader *r, const kj_expr **out)
+{
+    KJ_TRY(kj_expr_parse_prefix(r->arena, &r->at, out));
+    return kj_check_names(r, *out, NULL);
+}
+
+kjit_status kj_read_clause(kj_template_reader *r, const char *what, size_t min, size_t max, kj_exprs *out)
+{
+    if (out->count)
+        return KJ_BAD_INPUT("%s is given twice", what);
+    KJ_TRY(kj_expect(&r->at, "("));
+    do {
+        const kj_expr *item;
+        KJ_TRY(kj_read_expr(r, &item));
+        KJ_NEED(KJ_PUSH(r->arena, out, item));
+    } while (kj_accept(&r->at, ","));
+    if (out->count < min || out->count > max)
+        return KJ_BAD_INPUT("%s takes %s%zu, not %zu values", what, min < max ? "at most " : "", max, out->count);
+    return kj_expect(&r->at, ")");
+}

@@ -1,0 +1,101 @@
+/* Finding an op's files. A built-in op is a folder: op.kj is its signature, and each other .kj file is a variant. */
+#include "base/file.h"
+#include "codegen/embedded.h"
+#include "codegen/reader.h"
+
+static const char SIGNATURE[] = "/op.kj";
+
+kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out)
+{
+    *out = (kj_names){0};
+    for (const kj_embedded_file *file = kj_embedded_files; file->path; file++) {
+        if (!kj_ends_with(file->path, SIGNATURE))
+            continue;
+        const char *name;
+        KJ_NEED(name = kj_copy(arena, file->path, strlen(file->path) - strlen(SIGNATURE)));
+        KJ_NEED(KJ_PUSH(arena, out, name));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status start_op(kj_arena *arena, kj_variant *variant, kj_template_reader *out)
+{
+    *out = (kj_template_reader){.arena = arena, .variant = variant, .body = &variant->body, .is_signature_open = true};
+    KJ_NEED(out->op = KJ_NEW(arena, kj_op, 1));
+    return kj_know_builtins(out);
+}
+
+/* Takes the reader by value: each variant starts from what the signature declared. */
+static kjit_status read_variant(kj_template_reader r, const char *path, kj_blob text, kj_variant *variant)
+{
+    r.variant = variant;
+    r.body = &variant->body;
+    r.known.capacity = r.known.count; /* so that its first new name moves the list */
+    KJ_TRY(kj_read_template(&r, path, text, &variant->doc));
+    if (!r.op_name || !r.launch_count)
+        return KJ_BAD_INPUT("%s:1: a template needs a '#pragma kjit %s' line", path, r.op_name ? "launch" : "op");
+    KJ_NEED(KJ_PUSH(r.arena, &r.op->variants, *variant));
+    if (!r.op->name)
+        KJ_NEED(r.op->name = kj_format(r.arena, "%s%s", r.op_name, strrchr(path, '.')));
+    return KJIT_OK;
+}
+
+static kjit_status load_builtin(kj_arena *arena, const char *name, const kj_op **out)
+{
+    kj_template_reader r;
+    kj_variant unused = {0};
+    const char *signature;
+    kj_blob text;
+    KJ_TRY(start_op(arena, &unused, &r));
+    r.op->name = name;
+    r.op->is_builtin = true;
+    KJ_NEED(signature = kj_format(arena, "%s%s", name, SIGNATURE));
+    KJ_TRY(kj_embedded_find(signature, &text));
+    KJ_TRY(kj_read_template(&r, signature, text, &r.op->doc));
+    r.is_signature_open = false;
+
+    size_t folder_length = strlen(name) + 1;
+    for (const kj_embedded_file *file = kj_embedded_files; file->path; file++) {
+        const char *path = file->path;
+        if (strncmp(path, signature, folder_length) != 0 || !kj_ends_with(path, ".kj") || kj_same(path, signature))
+            continue;
+        kj_variant variant = {0};
+        KJ_NEED(variant.name = kj_copy(arena, path + folder_length, strlen(path + folder_length) - strlen(".kj")));
+        KJ_TRY(read_variant(r, path, (kj_blob){file->text, strlen(file->text)}, &variant));
+    }
+    *out = r.op;
+    return KJIT_OK;
+}
+
+static kjit_status load_user(kj_arena *arena, const char *path, kj_blob text, const kj_op **out)
+{
+    kj_template_reader r;
+    kj_variant variant = {0};
+    if (!kj_ends_with(path, ".cl") && !kj_ends_with(path, ".cu"))
+        return KJ_BAD_INPUT("%s: a template's name must end in .cl or .cu", path);
+    KJ_NEED(path = kj_copy_text(arena, path));
+    KJ_TRY(start_op(arena, &variant, &r));
+    KJ_TRY(read_variant(r, path, text, &variant));
+    r.op->language = kj_ends_with(path, ".cu") ? KJ_CUDA : KJ_OPENCL;
+    r.op->doc = variant.doc;
+    *out = r.op;
+    return KJIT_OK;
+}
+
+kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, const kj_op **out)
+{
+    return load_user(arena, path, (kj_blob){text, strlen(text)}, out);
+}
+
+kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out)
+{
+    if (strpbrk(name, "./")) {
+        kj_blob text;
+        KJ_TRY(kj_file_read(arena, name, KJ_MAX_TEMPLATE_BYTES, &text));
+        return load_user(arena, name, text, out);
+    }
+    kj_names ops;
+    KJ_TRY(kj_builtin_ops(arena, &ops));
+    ptrdiff_t found = kj_find_name(ops, name);
+    return found < 0 ? KJ_UNKNOWN("op", name, ops) : load_builtin(arena, ops.items[found], out);
+}

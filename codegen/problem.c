@@ -1,0 +1,293 @@
+/* From a spec's words to a problem. */
+#include "base/recipe.h"
+#include "codegen/evaluate.h"
+#include "codegen/sightings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { DEFAULT_ALIGN_BYTES = 16, MAX_ALIGN_BYTES = 128 };
+
+typedef struct resolver {
+    kj_arena *arena;
+    kj_problem *problem;
+    kj_words keys, sources;
+    kj_sightings sightings;
+    kj_text canonical;
+} resolver;
+
+static bool is_key(const kj_decl *decl)
+{
+    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_OPTION || decl->kind == KJ_DECL_SCALAR;
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return strcmp(((const kj_word *)a)->key, ((const kj_word *)b)->key);
+}
+
+/* Checks that every key means something, and sets the pins apart: `variant` first, then in order of name. */
+static kjit_status sort_keys(resolver *r)
+{
+    const kj_op *op = r->problem->op;
+    kj_names known = {0}, variants = {0};
+    KJ_EACH (decl, op->signature)
+        if (is_key(decl))
+            KJ_NEED(KJ_PUSH(r->arena, &known, decl->name));
+    KJ_NEED(KJ_PUSH(r->arena, &known, "align"));
+    if (op->is_builtin)
+        KJ_NEED(KJ_PUSH(r->arena, &known, "variant"));
+    ptrdiff_t first_parameter = (ptrdiff_t)known.count;
+    KJ_EACH (variant, op->variants) {
+        KJ_NEED(KJ_PUSH(r->arena, &variants, variant->name));
+        KJ_EACH (decl, variant->decls)
+            if (decl->kind == KJ_DECL_TUNE && kj_find_name(known, decl->name) < 0)
+                KJ_NEED(KJ_PUSH(r->arena, &known, decl->name));
+    }
+    KJ_TRY(kj_words_check(r->keys, "key", known));
+
+    kj_words *pins = &r->problem->pins;
+    const char *variant = kj_words_find(r->keys, "variant");
+    if (variant && kj_find_name(variants, variant) < 0)
+        return KJ_UNKNOWN("variant", variant, variants);
+    if (variant)
+        KJ_NEED(KJ_PUSH(r->arena, pins, (kj_word){"variant", variant}));
+    KJ_EACH (word, r->keys)
+        if (kj_find_name(known, word->key) >= first_parameter)
+            KJ_NEED(KJ_PUSH(r->arena, pins, *word));
+    if (pins->count)
+        qsort(pins->items + !!variant, pins->count - !!variant, sizeof *pins->items, by_key);
+    return KJIT_OK;
+}
+
+static kjit_status spell(resolver *r, const char *key, kj_value value)
+{
+    kj_text word = {.arena = r->arena};
+    kj_text_add_value(&word, value);
+    KJ_NEED(kj_text_string(&word));
+    kj_text_add_word(&r->canonical, key, kj_text_string(&word));
+    return KJIT_OK;
+}
+
+static kjit_status define(resolver *r, const char *key, kj_value value, bool is_default)
+{
+    KJ_TRY(kj_scope_constant(r->arena, &r->problem->scope, key, value));
+    return is_default ? KJIT_OK : spell(r, key, value);
+}
+
+static kjit_status resolve_align(resolver *r)
+{
+    const char *word = kj_words_find(r->keys, "align");
+    int64_t bytes = DEFAULT_ALIGN_BYTES;
+    if (word && (!kj_parse_int(word, &bytes) || bytes < 1 || bytes > MAX_ALIGN_BYTES || (bytes & (bytes - 1))))
+        return KJ_BAD_INPUT("align=%s must be a power of two from 1 to %d", word, MAX_ALIGN_BYTES);
+    r->problem->align_bytes = (size_t)bytes;
+    return define(r, "align", kj_int(bytes), true);
+}
+
+static kjit_status resolve_size(resolver *r, const kj_decl *decl)
+{
+    const char *word = kj_words_find(r->keys, decl->name);
+    int64_t size = -1, fallback = -1;
+    if (word && (!kj_parse_int(word, &size) || size < 0))
+        return KJ_BAD_INPUT("%s=%.100s must be a whole number from 0 to 2^63 - 1", decl->name, word);
+    if (!word && !decl->value)
+        return KJ_BAD_INPUT("the size '%s' is missing: give %s=N", decl->name, decl->name);
+    if (decl->value)
+        KJ_TRY_AT(decl->place, kj_eval_count(r->arena, decl->value, r->problem->scope, decl->name, &fallback));
+    return define(r, decl->name, kj_int(word ? size : fallback), !word || size == fallback);
+}
+
+static kjit_status resolve_option(resolver *r, const kj_decl *decl)
+{
+    const char *word = kj_words_find(r->keys, decl->name), *source = kj_words_find(r->sources, decl->name);
+    kj_value values;
+    size_t fallback, chosen;
+    KJ_TRY(kj_eval_choice(r->arena, decl, r->problem->scope, NULL, &values, &fallback));
+    kjit_status status = kj_eval_choice(r->arena, decl, r->problem->scope, word, &values, &chosen);
+    if (status != KJIT_OK)
+        return source ? KJ_FAIL(status, "'%s' holds %s, and %s", source, word, kjit_error()) : status;
+    return define(r, decl->name, values.list.items[chosen], chosen == fallback);
+}
+
+static kjit_status eval_scalar(resolver *r, const kj_expr *expr, kj_dtype dtype, kj_value *out)
+{
+    int64_t element;
+    KJ_TRY(kj_expr_value(r->arena, expr, r->problem->scope, out));
+    return kj_value_store(*out, dtype, &element);
+}
+
+static kjit_status resolve_scalar(resolver *r, const kj_decl *decl)
+{
+    kj_problem *problem = r->problem;
+    const char *word = kj_words_find(r->keys, decl->name);
+    kj_scalar scalar = {.name = decl->name};
+    int64_t element;
+    KJ_TRY_AT(decl->place, kj_eval_dtype(r->arena, decl->dtype, problem->scope, &scalar.dtype));
+    if (word) {
+        scalar.value = kj_value_from_word(word);
+        if (kj_value_store(scalar.value, scalar.dtype, &element) != KJIT_OK)
+            return KJ_BAD_INPUT("%s=%.100s: %s", decl->name, word, kjit_error());
+    } else if (decl->value) {
+        KJ_TRY_AT(decl->place, eval_scalar(r, decl->value, scalar.dtype, &scalar.value));
+    } else {
+        return KJ_BAD_INPUT("the scalar '%s' has no default: give %s=VALUE", decl->name, decl->name);
+    }
+    scalar.other = scalar.value;
+    if (decl->other)
+        KJ_TRY_AT(decl->place, eval_scalar(r, decl->other, scalar.dtype, &scalar.other));
+
+    KJ_TRY(kj_scope_slot(r->arena, &problem->scope, decl->name, problem->scalars.count));
+    KJ_NEED(KJ_PUSH(r->arena, &problem->scalars, scalar));
+    return KJIT_OK;
+}
+
+static kjit_status resolve_array(resolver *r, const kj_decl *decl)
+{
+    kj_problem *problem = r->problem;
+    kj_argument argument = {0};
+    KJ_TRY_AT(decl->place, kj_eval_array(r->arena, decl, problem->scope, &argument.array));
+    if (decl->other)
+        KJ_TRY_AT(decl->place, kj_expr_bind(r->arena, decl->other, problem->scope, &argument.is_read));
+    else
+        KJ_NEED(argument.is_read = kj_expr_constant(r->arena, kj_int(decl->role != KJ_OUT)));
+    KJ_TRY(kj_check_sighting(r->arena, problem, decl, r->sightings, r->sources, &argument));
+    KJ_NEED(KJ_PUSH(r->arena, &problem->arguments, argument));
+    return KJIT_OK;
+}
+
+static kjit_status check_requirement(resolver *r, const kj_decl *decl)
+{
+    kj_value holds;
+    const char *quoted;
+    KJ_TRY(kj_expr_value(r->arena, decl->value, r->problem->scope, &holds));
+    if (kj_value_truth(holds))
+        return KJIT_OK;
+    KJ_TRY(kj_quote_test(r->arena, decl->value, r->problem->scope, &quoted));
+    return KJ_BAD_INPUT("the problem does not meet %s", quoted);
+}
+
+static kjit_status resolve_decl(resolver *r, const kj_decl *decl)
+{
+    switch (decl->kind) {
+    case KJ_DECL_SIZE:
+        return resolve_size(r, decl);
+    case KJ_DECL_OPTION:
+        return resolve_option(r, decl);
+    case KJ_DECL_SCALAR:
+        return resolve_scalar(r, decl);
+    case KJ_DECL_ARRAY:
+        return resolve_array(r, decl);
+    case KJ_DECL_REQUIRE:
+        KJ_TRY_AT(decl->place, check_requirement(r, decl));
+        return KJIT_OK;
+    default:
+        return kj_scope_define(r->arena, &r->problem->scope, decl->name, decl->value);
+    }
+}
+
+/* For a template that states none: room for rounding in another order, in its least precise output. */
+static double default_tolerance(const kj_problem *problem)
+{
+    static const double by_dtype[KJ_DTYPE_COUNT] = {
+        [KJ_F16] = 1e-2, [KJ_BF16] = 3e-2, [KJ_F32] = 1e-4, [KJ_F64] = 1e-10};
+    double tolerance = 0;
+    KJ_EACH (argument, problem->arguments)
+        if (argument->array.role != KJ_IN)
+            tolerance = fmax(tolerance, by_dtype[argument->array.dtype]);
+    return tolerance;
+}
+
+/* The formulas see the scalars at the values that the spec gives them. */
+static kjit_status resolve_formulas(resolver *r)
+{
+    kj_problem *problem = r->problem;
+    const kj_op *op = problem->op;
+    const kj_scope *scope = problem->scope;
+    KJ_EACH (scalar, problem->scalars)
+        KJ_TRY(kj_scope_constant(r->arena, &scope, scalar->name, scalar->value));
+    KJ_TRY(kj_eval_formula(r->arena, op->flops, scope, -1, &problem->flops));
+    KJ_TRY(kj_eval_formula(r->arena, op->bytes, scope, -1, &problem->bytes));
+    return kj_eval_formula(r->arena, op->tolerance, scope, default_tolerance(problem), &problem->tolerance);
+}
+
+static kjit_status resolve(resolver *r)
+{
+    kj_problem *problem = r->problem;
+    kj_text_add(&r->canonical, "%s", problem->op->name);
+    KJ_TRY(sort_keys(r));
+    KJ_TRY(kj_infer_keys(r->arena, problem->op, r->sightings, &r->keys, &r->sources));
+    KJ_TRY(resolve_align(r));
+    KJ_EACH (decl, problem->op->signature)
+        KJ_TRY(resolve_decl(r, decl));
+    KJ_TRY(resolve_formulas(r));
+
+    if (problem->align_bytes != DEFAULT_ALIGN_BYTES)
+        KJ_TRY(spell(r, "align", kj_int((int64_t)problem->align_bytes)));
+    KJ_EACH (pin, problem->pins)
+        KJ_TRY(spell(r, pin->key, kj_value_from_word(pin->value)));
+    KJ_NEED(problem->text = kj_text_string(&r->canonical));
+    return KJIT_OK;
+}
+
+/* Every error starts with where it arose: the line of a user's template if one is to blame, and otherwise the op. */
+static void attribute_error(const kj_op *op)
+{
+    const char *message = kjit_error();
+    KJ_EACH (decl, op->signature) {
+        size_t length = strlen(decl->place.file);
+        if (strncmp(message, decl->place.file, length) != 0 || message[length] != ':')
+            continue;
+        if (!op->is_builtin)
+            return;
+        message = strchr(message + length, ' ') + 1;
+        break;
+    }
+    kj_set_error("%s: %s", op->name, message);
+}
+
+kjit_status kj_problem_of(kj_arena *arena, const kj_op *op, kj_words keys, kj_sightings sightings,
+                          const kj_problem **out)
+{
+    resolver r = {.arena = arena, .keys = keys, .sightings = sightings, .canonical.arena = arena};
+    r.keys.capacity = keys.count; /* so that inferring a key moves the list, and leaves the caller's alone */
+    KJ_NEED(*out = r.problem = KJ_NEW(arena, kj_problem, 1));
+    r.problem->op = op;
+    kjit_status status = resolve(&r);
+    if (status != KJIT_OK)
+        attribute_error(op);
+    return status;
+}
+
+kjit_status kj_problem_resolve(kj_arena *arena, kj_words spec, kj_sightings sightings, const kj_problem **out)
+{
+    const kj_op *op;
+    if (!spec.count || spec.items[0].key)
+        return KJ_BAD_INPUT("a spec starts with an op or a template's path, as in 'gemm m=64 n=64 k=64'");
+    KJ_TRY(kj_op_load(arena, spec.items[0].value, &op));
+    return kj_problem_of(arena, op, (kj_words){spec.items + 1, spec.count - 1, 0}, sightings, out);
+}
+
+kjit_status kj_problem_parse(kj_arena *arena, const char *spec, const kj_problem **out)
+{
+    kj_words words = {0};
+    KJ_TRY(kj_words_split(arena, spec, &words));
+    return kj_problem_resolve(arena, words, (kj_sightings){0}, out);
+}
+
+kjit_status kj_problem_find_array(const kj_problem *problem, const char *name, size_t *out)
+{
+    const char *names[KJ_MAX_BUFFERS];
+    for (*out = 0; *out < problem->arguments.count; ++*out)
+        if (kj_same(names[*out] = problem->arguments.items[*out].array.name, name))
+            return KJIT_OK;
+    kj_set_unknown("array", name, (kj_names){names, problem->arguments.count, 0});
+    return KJ_BAD_INPUT("%s: %s", problem->op->name, kjit_error());
+}
+
+bool kj_argument_is_read(const kj_argument *argument, const kj_value *scalars)
+{
+    KJ_SCRATCH(scratch);
+    kj_value is_read;
+    return kj_expr_eval(&scratch, argument->is_read, scalars, &is_read) != KJIT_OK || kj_value_truth(is_read);
+}

@@ -1,0 +1,56 @@
+/* Reading templates into an op: what the parts of the reader share. */
+#pragma once
+
+#include "base/scan.h"
+#include "codegen/body.h"
+
+/* A name that has been declared so far. */
+typedef struct kj_known {
+    const char *name;
+    enum { KJ_KNOWN_FACT, KJ_KNOWN_VALUE, KJ_KNOWN_SCALAR, KJ_KNOWN_ARRAY } kind;
+    bool is_in_signature;
+    const kj_expr *dtype; /* of a scalar */
+} kj_known;
+
+typedef struct kj_template_reader {
+    kj_arena *arena;
+    kj_op *op;
+    kj_variant *variant;
+    bool is_signature_open; /* false in a built-in op's variants */
+    const char *op_name;
+    KJ_LIST(kj_known) known;
+    kj_body *body;
+    size_t block_depth, nesting, file_count, launch_count;
+
+    /* The pragma in hand. */
+    kj_place place;
+    const char *at, *comment;
+} kj_template_reader;
+
+/* template.c: reads a file, and those it includes, into the reader's op and variant. */
+kjit_status kj_read_template(kj_template_reader *r, const char *file, kj_blob text, const char **heading);
+
+/* known.c */
+kjit_status kj_know_builtins(kj_template_reader *r);
+const kj_known *kj_find_known(const kj_template_reader *r, const char *name);
+kjit_status kj_declare(kj_template_reader *r, kj_known known);
+
+/* Fails if `expr` uses a name that is not a declared value. Clears `*is_of_signature`, unless that is null, if it uses
+ * one that depends on the device or the config. */
+kjit_status kj_check_names(kj_template_reader *r, const kj_expr *expr, bool *is_of_signature);
+
+/* Read one expression, or `(a, b, ...)` with `min` to `max` of them, from the pragma in hand, and check their names. */
+kjit_status kj_read_expr(kj_template_reader *r, const kj_expr **out);
+kjit_status kj_read_clause(kj_template_reader *r, const char *what, size_t min, size_t max, kj_exprs *out);
+
+/* Each reads the rest of a pragma whose first word has been taken. */
+typedef kjit_status kj_pragma_reader(kj_template_reader *r);
+
+/* declarations.c */
+kj_pragma_reader kj_read_op, kj_read_size, kj_read_option, kj_read_scalar, kj_read_in, kj_read_out, kj_read_inout;
+kj_pragma_reader kj_read_tolerance, kj_read_flops, kj_read_bytes;
+kj_pragma_reader kj_read_let, kj_read_require, kj_read_tune, kj_read_rank;
+kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out);
+
+/* actions.c */
+kj_pragma_reader kj_read_flag, kj_read_workspace, kj_read_zero, kj_read_launch;

@@ -1,0 +1,191 @@
+#include "codegen/sightings.h"
+
+#include <inttypes.h>
+
+typedef struct inference {
+    kj_arena *arena;
+    const kj_op *op;
+    kj_sightings sightings;
+    kj_words *keys, *sources;
+} inference;
+
+static const kj_decl *find_decl(const kj_op *op, kj_decl_kind kind, const char *name)
+{
+    KJ_EACH (decl, op->signature)
+        if (decl->kind == kind && kj_same(decl->name, name))
+            return decl;
+    return NULL;
+}
+
+/* The first file to give a key decides it. */
+static kjit_status learn(inference *in, const char *key, const char *value, const kj_sighting *source)
+{
+    KJ_NEED(value);
+    if (kj_words_find(*in->keys, key))
+        return KJIT_OK;
+    KJ_NEED(KJ_PUSH(in->arena, in->keys, (kj_word){key, value}));
+    KJ_NEED(KJ_PUSH(in->arena, in->sources, (kj_word){key, source->file}));
+    return KJIT_OK;
+}
+
+/* The signature's names, with each size that the keys lack as a slot. Bad values are left for the caller to find. */
+static kjit_status partial_scope(inference *in, const kj_scope **out)
+{
+    KJ_TRY(kj_scope_slot(in->arena, out, "align", 0));
+    KJ_EACH (decl, in->op->signature) {
+        if (!decl->name || decl->kind == KJ_DECL_ARRAY)
+            continue;
+        const char *word = kj_words_find(*in->keys, decl->name);
+        kj_value values;
+        if (word)
+            KJ_TRY(kj_scope_constant(in->arena, out, decl->name, kj_value_from_word(word)));
+        else if (decl->kind == KJ_DECL_LET || (decl->kind == KJ_DECL_OPTION && decl->value))
+            KJ_TRY(kj_scope_define(in->arena, out, decl->name, decl->value));
+        else if (decl->kind == KJ_DECL_OPTION && kj_expr_value(in->arena, decl->values, *out, &values) == KJIT_OK &&
+                 values.kind == KJ_VALUES && values.list.count)
+            KJ_TRY(kj_scope_constant(in->arena, out, decl->name, values.list.items[0]));
+        else
+            KJ_TRY(kj_scope_slot(in->arena, out, decl->name, 0));
+    }
+    return KJIT_OK;
+}
+
+static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
+{
+    return seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count;
+}
+
+/* Learns each size that is by itself a dimension of a file: of the last dimensions, or of all the others. */
+static kjit_status learn_sizes(inference *in, const kj_scope *scope, bool of_last_dims)
+{
+    KJ_EACH (seen, in->sightings) {
+        const kj_decl *array = find_decl(in->op, KJ_DECL_ARRAY, seen->array);
+        for (size_t i = 0, rank = seen->shape.rank; i < rank; i++) {
+            const kj_expr *dim;
+            KJ_TRY(kj_expr_bind(in->arena, array->dims.items[array->dims.count - rank + i], scope, &dim));
+            if ((i + 1 == rank) == of_last_dims && dim->kind == KJ_EXPR_SLOT &&
+                find_decl(in->op, KJ_DECL_SIZE, dim->name))
+                KJ_TRY(learn(in, dim->name, kj_format(in->arena, "%" PRId64, seen->shape.dims[i]), seen));
+        }
+    }
+    return KJIT_OK;
+}
+
+static kjit_status wrong_rank(kj_arena *arena, const kj_sighting *seen, const kj_decl *array)
+{
+    kj_text message = {.arena = arena};
+    kj_text_add_shape(&message, &seen->shape);
+    kj_text_add(&message, ", but %s has the dimensions [", array->name);
+    for (size_t i = 0; i < array->dims.count; i++) {
+        kj_text_add(&message, "%s", i ? ", " : "");
+        kj_text_add_expr(&message, array->dims.items[i]);
+        kj_text_add(&message, "%s", i < array->optional_dims ? "?" : "");
+    }
+    KJ_NEED(kj_text_string(&message));
+    return KJ_BAD_INPUT("'%s' has shape %s]", seen->file, message.data);
+}
+
+static kjit_status unknown_array(inference *in, const char *name)
+{
+    kj_names arrays = {0};
+    KJ_EACH (decl, in->op->signature)
+        if (decl->kind == KJ_DECL_ARRAY)
+            KJ_NEED(KJ_PUSH(in->arena, &arrays, decl->name));
+    return KJ_UNKNOWN("array", name, arrays);
+}
+
+kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightings, kj_words *keys, kj_words *sources)
+{
+    inference in = {arena, op, sightings, keys, sources};
+    if (!sightings.count)
+        return KJIT_OK;
+    KJ_EACH (seen, sightings) {
+        const kj_decl *array = find_decl(op, KJ_DECL_ARRAY, seen->array);
+        if (!array)
+            return unknown_array(&in, seen->array);
+        if (!has_rank_of(seen, array))
+            return wrong_rank(arena, seen, array);
+        if (find_decl(op, KJ_DECL_OPTION, array->dtype->name))
+            KJ_TRY(learn(&in, array->dtype->name, kj_dtype_name(seen->dtype), seen));
+    }
+
+    /* A last dimension may be padded, so it gives a size only if no other does. */
+    const kj_scope *scope = NULL;
+    KJ_TRY(partial_scope(&in, &scope));
+    KJ_TRY(learn_sizes(&in, scope, false));
+    return learn_sizes(&in, scope, true);
+}
+
+/* Whether some file has the optional dimension that lies `from_end` places before its array's end. */
+static bool is_dim_seen(const kj_op *op, kj_sightings sightings, size_t from_end)
+{
+    KJ_EACH (seen, sightings) {
+        const kj_decl *array = find_decl(op, KJ_DECL_ARRAY, seen->array);
+        if (seen->shape.rank >= from_end && from_end > array->dims.count - array->optional_dims)
+            return true;
+    }
+    return false;
+}
+
+static bool agrees(const kj_op *op, kj_sightings sightings, const kj_sighting *seen, const kj_array *array)
+{
+    size_t rank = array->shape.rank, absent = rank - seen->shape.rank;
+    bool agreed = seen->dtype == array->dtype;
+    for (size_t i = 0; i < rank; i++) {
+        int64_t wanted = array->shape.dims[i], got = i < absent ? 1 : seen->shape.dims[i - absent];
+        bool is_repeated = i < absent && is_dim_seen(op, sightings, rank - i);
+        bool is_padded = i + 1 == rank && i > absent && got > wanted && got == array->strides[i - 1];
+        bool would_overlap = got > 1 && array->strides[i] == 0 && array->bytes;
+        agreed &= (got == wanted || is_repeated || is_padded) && !would_overlap;
+    }
+    return agreed;
+}
+
+/* Where the keys that make up an array's dtype and shape came from: " (m=3, k=5 from 'b.npy')". */
+static kjit_status explain(kj_text *text, const kj_scope *scope, const kj_decl *decl, kj_words sources)
+{
+    kj_names names = {0};
+    KJ_TRY(kj_expr_names(text->arena, decl->dtype, &names));
+    KJ_EACH (dim, decl->dims)
+        KJ_TRY(kj_expr_names(text->arena, *dim, &names));
+    KJ_EACH (name, names) {
+        const char *source = kj_words_find(sources, *name);
+        kj_value value;
+        KJ_TRY(kj_expr_value(text->arena, &(kj_expr){.kind = KJ_EXPR_NAME, .name = *name}, scope, &value));
+        kj_text_add(text, "%s%s=", name == names.items ? " (" : ", ", *name);
+        kj_text_add_value(text, value);
+        if (source)
+            kj_text_add(text, " from '%s'", source);
+    }
+    kj_text_add(text, "%s", names.count ? ")" : "");
+    return KJIT_OK;
+}
+
+kjit_status kj_check_sighting(kj_arena *arena, const kj_problem *problem, const kj_decl *decl, kj_sightings sightings,
+                              kj_words sources, kj_argument *argument)
+{
+    const kj_array *array = &argument->array;
+    size_t *hidden = &argument->hidden_dims;
+    while (*hidden < decl->optional_dims && array->shape.dims[*hidden] == 1 &&
+           !is_dim_seen(problem->op, sightings, array->shape.rank - *hidden))
+        ++*hidden;
+
+    KJ_EACH (seen, sightings) {
+        if (!kj_same(seen->array, array->name) || agrees(problem->op, sightings, seen, array))
+            continue;
+        kj_shape shown = {.rank = array->shape.rank - *hidden};
+        memcpy(shown.dims, array->shape.dims + *hidden, shown.rank * sizeof *shown.dims);
+        kj_text message = {.arena = arena};
+        kj_text_add(&message, "'%s' holds %s", seen->file, kj_dtype_name(seen->dtype));
+        kj_text_add_shape(&message, &seen->shape);
+        kj_text_add(&message, ", but %s must be %s", array->name, kj_dtype_name(array->dtype));
+        kj_text_add_shape(&message, &shown);
+        KJ_TRY(explain(&message, problem->scope, decl, sources));
+        for (size_t i = 0; array->bytes && i < array->shape.rank; i++)
+            if (array->strides[i] == 0)
+                kj_text_add(&message, ", with a stride of 0, so that dimension %zu must be left out", i);
+        KJ_NEED(kj_text_string(&message));
+        return KJ_BAD_INPUT("%s", message.data);
+    }
+    return KJIT_OK;
+}

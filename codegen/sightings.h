@@ -1,0 +1,12 @@
+/* Shape inference: what files say about a problem's keys, and whether they agree with it. */
+#pragma once
+
+#include "codegen/problem.h"
+
+/* Appends to `keys` the sizes and dtypes that it lacks and the sightings give. Appends to `sources` a word for each,
+ * whose value is the file that gave it. */
+kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightings, kj_words *keys, kj_words *sources);
+
+/* Checks an argument against its sighting, if it has one, and sets its hidden dims. */
+kjit_status kj_check_sighting(kj_arena *arena, const kj_problem *problem, const kj_decl *decl, kj_sightings sightings,
+                              kj_words sources, kj_argument *argument);

@@ -1,0 +1,182 @@
+/* The structure of a template: its lines in turn, with their includes and blocks. */
+#include "base/file.h"
+#include "codegen/embedded.h"
+#include "codegen/evaluate.h"
+#include "codegen/lines.h"
+#include "codegen/reader.h"
+
+enum { MAX_NESTING = 32, MAX_FILES = 256 };
+
+typedef enum ending { END_OF_FILE, END, ELSE } ending;
+
+static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *out);
+
+/* A declaration holds for every config, so it can't stand inside `if` or `for`. */
+static const struct pragma {
+    const char *name;
+    kj_pragma_reader *read;
+    bool is_declaration;
+} pragmas[] = {
+    {"op", kj_read_op, true},
+    {"size", kj_read_size, true},
+    {"option", kj_read_option, true},
+    {"scalar", kj_read_scalar, true},
+    {"in", kj_read_in, true},
+    {"out", kj_read_out, true},
+    {"inout", kj_read_inout, true},
+    {"tolerance", kj_read_tolerance, true},
+    {"flops", kj_read_flops, true},
+    {"bytes", kj_read_bytes, true},
+    {"let", kj_read_let, true},
+    {"require", kj_read_require, true},
+    {"tune", kj_read_tune, true},
+    {"rank", kj_read_rank, true},
+    {"flag", kj_read_flag, false},
+    {"workspace", kj_read_workspace, false},
+    {"zero", kj_read_zero, false},
+    {"launch", kj_read_launch, false},
+
+    /* These take other lines in, and are read below. */
+    {"include", NULL, false},
+    {"if", NULL, false},
+    {"for", NULL, false},
+    {"else", NULL, false},
+    {"end", NULL, false},
+};
+
+static kjit_status read_simple_pragma(kj_template_reader *r)
+{
+    const char *word, *names[KJ_COUNT(pragmas)], *whole = r->at;
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &word));
+    for (size_t i = 0; i < KJ_COUNT(pragmas); i++)
+        names[i] = pragmas[i].name;
+    ptrdiff_t found = kj_find_name(KJ_NAMES(names), word);
+    if (found < 0)
+        return KJ_UNKNOWN("pragma", word, KJ_NAMES(names));
+    if (pragmas[found].is_declaration && r->block_depth)
+        return KJ_BAD_INPUT("'%s' can't stand inside 'if' or 'for'", word);
+
+    kjit_status status = pragmas[found].read(r);
+    if (status == KJIT_OK)
+        status = kj_expect_end(r->at);
+    if (status == KJIT_ERROR_INPUT && strstr(whole, "//"))
+        kj_set_error("%s; note that on a pragma line '//' divides, and comments are /* */", kjit_error());
+    return status;
+}
+
+/* Built-in fragments are named from the root of templates/; a user's, from the folder of the file that includes it. */
+static kjit_status find_include(kj_template_reader *r, const char **path, kj_blob *text)
+{
+    const kj_expr *name;
+    KJ_TRY(kj_expr_parse(r->arena, r->at, &name));
+    if (name->kind != KJ_EXPR_CONSTANT || name->value.kind != KJ_STRING)
+        return KJ_EXPECTED("a file's name in quotes", r->at);
+    if (++r->file_count > MAX_FILES)
+        return KJ_BAD_INPUT("more than %d files are included", MAX_FILES);
+    *path = name->value.string;
+    if (r->op->is_builtin)
+        return kj_embedded_find(*path, text);
+
+    const char *slash = **path == '/' ? NULL : strrchr(r->place.file, '/');
+    KJ_NEED(*path = kj_format(r->arena, "%.*s%s", slash ? (int)(slash + 1 - r->place.file) : 0, r->place.file, *path));
+    return kj_file_read(r->arena, *path, KJ_MAX_TEMPLATE_BYTES, text);
+}
+
+static kjit_status read_include(kj_template_reader *r)
+{
+    const char *path, *heading;
+    kj_blob text;
+    KJ_TRY_AT(r->place, find_include(r, &path, &text));
+    return kj_read_template(r, path, text, &heading);
+}
+
+static kjit_status read_block_head(kj_template_reader *r, kj_node *node)
+{
+    if (node->kind == KJ_NODE_FOR) {
+        KJ_TRY(kj_expect_name(r->arena, &r->at, &node->text));
+        KJ_TRY(kj_expect(&r->at, "in"));
+    }
+    KJ_TRY(kj_read_expr(r, &node->expr));
+    KJ_TRY(kj_expect_end(r->at));
+    return node->text ? kj_declare(r, (kj_known){.name = node->text, .kind = KJ_KNOWN_VALUE}) : KJIT_OK;
+}
+
+/* What a block declares, its variable or a workspace, is known only inside it. */
+static kjit_status read_block_lines(kj_template_reader *r, kj_lines *lines, kj_body *body, ending *out)
+{
+    kj_body *outer = r->body;
+    size_t known_count = r->known.count;
+    r->body = body;
+    r->block_depth++;
+    KJ_TRY(read_lines(r, lines, out));
+    r->block_depth--;
+    r->body = outer;
+    r->known.count = known_count;
+    return KJIT_OK;
+}
+
+static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_kind kind)
+{
+    kj_node node = {.kind = kind, .place = r->place};
+    size_t known_count = r->known.count;
+    ending end;
+    KJ_TRY_AT(node.place, read_block_head(r, &node));
+    KJ_TRY(read_block_lines(r, lines, &node.body, &end));
+    if (end == ELSE && kind == KJ_NODE_IF)
+        KJ_TRY(read_block_lines(r, lines, &node.otherwise, &end));
+    if (end == ELSE)
+        KJ_TRY_AT(r->place, KJ_BAD_INPUT("this 'else' has no 'if'"));
+    if (end != END)
+        KJ_TRY_AT(node.place, KJ_BAD_INPUT("this '%s' has no 'end'", kind == KJ_NODE_IF ? "if" : "for"));
+    r->known.count = known_count;
+    KJ_NEED(KJ_PUSH(r->arena, r->body, node));
+    return KJIT_OK;
+}
+
+static kjit_status read_source_line(kj_template_reader *r, kj_lines *lines)
+{
+    size_t first = r->body->count;
+    KJ_TRY(kj_lines_take_source(lines, r->body));
+    for (size_t i = first; i < r->body->count; i++)
+        if (r->body->items[i].kind == KJ_NODE_SPLICE)
+            KJ_TRY(kj_check_names(r, r->body->items[i].expr, NULL));
+    return KJIT_OK;
+}
+
+/* Reads up to the end of the file, or of the block. */
+static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *out)
+{
+    if (++r->nesting > MAX_NESTING)
+        KJ_TRY_AT(r->place, KJ_BAD_INPUT("includes and blocks nest more than %d deep", MAX_NESTING));
+    for (*out = END_OF_FILE; *lines->at && *out == END_OF_FILE;) {
+        r->place = lines->place;
+        KJ_TRY_AT(r->place, kj_lines_take_pragma(lines, &r->at, &r->comment));
+        if (!r->at)
+            KJ_TRY_AT(r->place, read_source_line(r, lines));
+        else if (kj_accept(&r->at, "include"))
+            KJ_TRY(read_include(r));
+        else if (kj_accept(&r->at, "if"))
+            KJ_TRY(read_block(r, lines, KJ_NODE_IF));
+        else if (kj_accept(&r->at, "for"))
+            KJ_TRY(read_block(r, lines, KJ_NODE_FOR));
+        else if ((*out = kj_accept(&r->at, "end") ? END : kj_accept(&r->at, "else") ? ELSE : END_OF_FILE))
+            KJ_TRY_AT(r->place, kj_expect_end(r->at));
+        else
+            KJ_TRY_AT(r->place, read_simple_pragma(r));
+    }
+    r->nesting--;
+    return KJIT_OK;
+}
+
+kjit_status kj_read_template(kj_template_reader *r, const char *file, kj_blob text, const char **heading)
+{
+    kj_lines lines;
+    ending end;
+    KJ_TRY(kj_lines_start(r->arena, file, text, &lines));
+    KJ_NEED(*heading = kj_lines_heading(&lines));
+    r->op->hash = kj_hash_then(r->op->hash, lines.at);
+    KJ_TRY(read_lines(r, &lines, &end));
+    if (end != END_OF_FILE)
+        KJ_TRY_AT(r->place, KJ_BAD_INPUT("this '%s' closes no 'if' or 'for'", end == END ? "end" : "else"));
+    return KJIT_OK;
+}
