@@ -1,0 +1,115 @@
+/* What a backend provides, and the insides of devices and programs that it shares with the generic code.
+ *
+ * The generic code checks names and limits, evaluates expressions, locks programs and orders runs. A backend only
+ * talks to its driver, and never sees a null stream, a size of zero or an empty grid. */
+#pragma once
+
+#include "runtime/runtime.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct kj_device {
+    const struct kj_backend *backend;
+    size_t index;
+    kj_facts facts;
+
+    /* Set by `open`. */
+    void *context;
+    void *stream;
+    int64_t max_block[3];
+    int64_t max_grid[3];
+    bool compiles_at_launch;
+};
+
+/* The value of one kj_launch_arg. */
+typedef struct kj_operand {
+    kj_ptr memory; /* a buffer: where the kernel's pointer points */
+    size_t bytes;  /* a buffer: how far that is into the array. Local memory: its size */
+    uint64_t bits; /* a scalar: its first bytes hold the value */
+} kj_operand;
+
+/* A step with its expressions worked out: the constant ones at load, and the others at each run. */
+typedef struct kj_launch {
+    const kj_step *step;
+    void *kernel;
+    int64_t static_shared_bytes;
+    bool varies; /* some expression is not constant */
+    size_t grid[3];
+    kj_operand *operands; /* one for each of the step's arguments */
+} kj_launch;
+
+/* What a compiled kernel allows, which may be less than its device does. */
+typedef struct kj_kernel_limits {
+    int64_t max_block;
+    int64_t required_block[3]; /* zeros if any will do */
+    int64_t static_shared_bytes;
+} kj_kernel_limits;
+
+struct kj_program {
+    kj_arena arena;
+    kj_device *device;
+    const kj_recipe *recipe;
+    void *module;
+    kj_blob image; /* for a backend whose driver can't give the binary back */
+    bool has_workspace;
+    atomic_bool is_warm;
+    void *first_run; /* a fence, if the device compiles at launch; set before `is_warm`, and then left alone */
+
+    /* Held while a run is queued. That keeps the steps of two runs apart, and clSetKernelArg needs it. */
+    pthread_mutex_t lock;
+    kj_launch *launches; /* one for each step */
+    void *last_stream;   /* of the latest run that used the workspace */
+    void *last_run;      /* a fence */
+};
+
+typedef struct kj_backend {
+    const char *name;
+
+    /* `discover` loads the driver and counts its devices, which are numbered best first. It fails if there are none,
+     * and `find_compiler` (null if drivers bring their own) if there is no compiler; both errors give the remedy. */
+    kjit_status (*discover)(size_t *count);
+    kjit_status (*find_compiler)(void);
+    kjit_status (*describe)(size_t index, kj_facts *out);
+
+    /* `close` also follows an `open` that failed. */
+    kjit_status (*open)(kj_device *device);
+    void (*close)(kj_device *device);
+
+    /* A fence is a point in a stream. `mark` makes one, or moves it, to the end of what is queued; `await` holds back
+     * what is queued next until a fence is passed. Only `wait` and `time` block the host. */
+    kjit_status (*wait)(kj_device *device, void *stream);
+    kjit_status (*time)(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms);
+    kjit_status (*mark)(kj_device *device, void *stream, void **fence);
+    kjit_status (*await)(kj_device *device, void *stream, void *fence);
+
+    /* `address` need only be right in its low seven bits. */
+    kjit_status (*alloc)(kj_device *device, size_t bytes, void **out);
+    void (*free)(kj_device *device, void *base);
+    kjit_status (*write)(kj_device *device, kj_ptr to, const void *from, size_t bytes);
+    kjit_status (*read)(kj_device *device, void *to, kj_ptr from, size_t bytes);
+    kjit_status (*fill)(kj_device *device, void *stream, kj_ptr to, uint8_t byte, size_t bytes);
+    kjit_status (*copy)(kj_device *device, kj_ptr to, kj_ptr from, size_t bytes);
+    uintptr_t (*address)(kj_ptr ptr);
+
+    /* `load` makes the module from `binary`, or if that is null, from the source. `find_kernel` sets a launch's kernel
+     * and checks its arguments. `unload` releases module, kernels and fences, however few of them were made. */
+    kjit_status (*load)(kj_program *program, const kj_blob *binary);
+    kjit_status (*find_kernel)(kj_program *program, kj_launch *launch, kj_kernel_limits *out);
+    kjit_status (*launch)(kj_program *program, const kj_launch *launch, void *stream);
+    kjit_status (*binary)(kj_program *program, kj_arena *arena, kj_blob *out);
+    void (*unload)(kj_program *program);
+} kj_backend;
+
+extern const kj_backend kj_cuda_backend;
+extern const kj_backend kj_opencl_backend;
+
+static inline void *kj_stream_or_own(const kj_device *device, void *stream)
+{
+    return stream ? stream : device->stream;
+}
+
+static inline bool kj_is_constant(const kj_expr *expr)
+{
+    return expr->kind == KJ_EXPR_CONSTANT;
+}

@@ -1,0 +1,36 @@
+/* What the files of the CUDA backend share. runtime/backend.h has the contracts. */
+#pragma once
+
+#include "runtime/backend.h"
+#include "runtime/cuda/driver.h"
+
+static inline void kj_cuda_leave(const CUresult *entered)
+{
+    void *context;
+    if (*entered == CUDA_SUCCESS)
+        kj_cu.cuCtxPopCurrent(&context);
+}
+
+/* Makes the device's context current until the end of the scope, and then puts the caller's back. A failure is left in
+ * `entered`, which suits clean-up; KJ_CUDA_TRY_ENTER returns it. */
+#define KJ_CUDA_ENTER(device)                                                                                          \
+    __attribute__((cleanup(kj_cuda_leave))) const CUresult entered = kj_cu.cuCtxPushCurrent((device)->context)
+#define KJ_CUDA_TRY_ENTER(device)                                                                                      \
+    KJ_CUDA_ENTER(device);                                                                                             \
+    KJ_TRY(kj_cuda_check("cuCtxPushCurrent", entered))
+
+static inline uintptr_t kj_cuda_address(kj_ptr ptr)
+{
+    return (uintptr_t)ptr.base + ptr.offset_bytes;
+}
+
+/* Sets the facts that follow from a compute capability. With `is_specific`, the target is the one with the features
+ * that only this architecture has, such as sm_90a. */
+void kj_cuda_describe_arch(int64_t arch, bool is_specific, kj_facts *out);
+enum { KJ_FIRST_SPECIFIC_ARCH = 90 };
+
+kjit_status kj_cuda_load(kj_program *program, const kj_blob *binary);
+kjit_status kj_cuda_find_kernel(kj_program *program, kj_launch *launch, kj_kernel_limits *out);
+kjit_status kj_cuda_launch(kj_program *program, const kj_launch *launch, void *stream);
+kjit_status kj_cuda_binary(kj_program *program, kj_arena *arena, kj_blob *out);
+void kj_cuda_unload(kj_program *program);

@@ -1,0 +1,70 @@
+#include "runtime/cuda/driver.h"
+
+#include "runtime/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+kj_cuda_driver kj_cu;
+
+/* Faults inside a kernel, after which every call fails, even in a new context. */
+static bool is_sticky(CUresult result)
+{
+    enum { ILLEGAL_ADDRESS = 700, LAUNCH_TIMEOUT = 702, ASSERT = 710, HARDWARE_STACK_ERROR = 714, LAUNCH_FAILED = 719 };
+    return result == ILLEGAL_ADDRESS || result == LAUNCH_TIMEOUT || result == ASSERT ||
+           (result >= HARDWARE_STACK_ERROR && result <= LAUNCH_FAILED);
+}
+
+void kj_cuda_set_error(const char *function, CUresult result)
+{
+    const char *name = NULL;
+    if (kj_cu.cuGetErrorName(result, &name) != CUDA_SUCCESS || !name)
+        name = "a CUDA error";
+    kj_set_error("%s failed with %s (%d)%s", function, name, result,
+                 is_sticky(result) ? ": a kernel faulted, and CUDA is unusable until the process restarts" : "");
+}
+
+static kjit_status start(void *library)
+{
+    int version, count;
+    KJ_TRY(KJ_CU(cuInit, 0));
+    KJ_TRY(KJ_CU(cuDriverGetVersion, &version));
+    KJ_TRY(KJ_CU(cuDeviceGetCount, &count));
+    if (count < 1)
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "it counts no devices");
+
+    kj_cu.device_count = (size_t)count;
+    snprintf(kj_cu.stamp, sizeof kj_cu.stamp, "CUDA %d.%d (build %.16s)", version / 1000, version % 1000 / 10,
+             kj_library_build(library, "cuInit").text);
+    return KJIT_OK;
+}
+
+static kjit_status load(void)
+{
+#define SYMBOL(name, suffix, parameters) {#name suffix, &kj_cu.name},
+    static const kj_symbol symbols[] = {KJ_CUDA_FUNCTIONS(SYMBOL)};
+#undef SYMBOL
+
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
+                       "the NVIDIA driver is missing (%s): for an NVIDIA GPU, install it (Debian: nvidia-driver and "
+                       "libcuda1)",
+                       dlerror());
+    KJ_TRY(kj_library_bind(library, "the NVIDIA driver", symbols, KJ_COUNT(symbols)));
+    kj_cu.cuFuncGetParamInfo = (__typeof__(kj_cu.cuFuncGetParamInfo))dlsym(library, "cuFuncGetParamInfo");
+
+    if (start(library) != KJIT_OK)
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
+                       "the NVIDIA driver has no usable GPU: %s; check nvidia-smi and CUDA_VISIBLE_DEVICES",
+                       kjit_error());
+    return KJIT_OK;
+}
+
+kjit_status kj_cuda_discover(size_t *count)
+{
+    static kj_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    KJ_TRY(kj_load_once(&once, load));
+    *count = kj_cu.device_count;
+    return KJIT_OK;
+}

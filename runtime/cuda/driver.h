@@ -1,0 +1,103 @@
+/* The part of the CUDA driver API that kjit uses, declared here so that building needs no toolkit.
+ * Types, constants and functions have the names and values that they have in cuda.h; handles are `void *`. */
+#pragma once
+
+#include "base/text.h"
+
+typedef int CUresult;
+typedef int CUdevice;
+typedef unsigned long long CUdeviceptr;
+
+enum {
+    CUDA_SUCCESS = 0,
+    CUDA_ERROR_INVALID_VALUE = 1,
+    CUDA_ERROR_OUT_OF_MEMORY = 2,
+    CUDA_ERROR_NOT_FOUND = 500,
+
+    CU_STREAM_NON_BLOCKING = 1,
+    CU_EVENT_DEFAULT = 0,
+    CU_EVENT_DISABLE_TIMING = 2,
+
+    CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
+    CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X = 2, /* Y and Z follow */
+    CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X = 5,  /* Y and Z follow */
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+
+    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
+    CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+};
+
+/* X(name, suffix, parameters). The suffix pins the ABI: a bare name is the function's first version, which for some has
+ * 32-bit pointers. cuEventElapsedTime stays bare, since drivers before CUDA 12.8 have no other. */
+#define KJ_CUDA_FUNCTIONS(X)                                                                                           \
+    X(cuCtxPopCurrent, "_v2", (void **context))                                                                        \
+    X(cuCtxPushCurrent, "_v2", (void *context))                                                                        \
+    X(cuCtxSynchronize, "", (void))                                                                                    \
+    X(cuDeviceGet, "", (CUdevice * device, int ordinal))                                                               \
+    X(cuDeviceGetAttribute, "", (int *value, int attribute, CUdevice device))                                          \
+    X(cuDeviceGetCount, "", (int *count))                                                                              \
+    X(cuDeviceGetName, "", (char *name, int bytes, CUdevice device))                                                   \
+    X(cuDevicePrimaryCtxRelease, "_v2", (CUdevice device))                                                             \
+    X(cuDevicePrimaryCtxRetain, "", (void **context, CUdevice device))                                                 \
+    X(cuDeviceTotalMem, "_v2", (size_t * bytes, CUdevice device))                                                      \
+    X(cuDriverGetVersion, "", (int *version))                                                                          \
+    X(cuEventCreate, "", (void **event, unsigned flags))                                                               \
+    X(cuEventDestroy, "_v2", (void *event))                                                                            \
+    X(cuEventElapsedTime, "", (float *ms, void *start, void *end))                                                     \
+    X(cuEventRecord, "", (void *event, void *stream))                                                                  \
+    X(cuEventSynchronize, "", (void *event))                                                                           \
+    X(cuFuncGetAttribute, "", (int *value, int attribute, void *function))                                             \
+    X(cuFuncSetAttribute, "", (void *function, int attribute, int value))                                              \
+    X(cuGetErrorName, "", (CUresult result, const char **name))                                                        \
+    X(cuInit, "", (unsigned flags))                                                                                    \
+    X(cuLaunchKernel, "",                                                                                              \
+      (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,          \
+       unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, void **extra))                        \
+    X(cuMemAlloc, "_v2", (CUdeviceptr * memory, size_t bytes))                                                         \
+    X(cuMemFree, "_v2", (CUdeviceptr memory))                                                                          \
+    X(cuMemcpyDtoDAsync, "_v2", (CUdeviceptr to, CUdeviceptr from, size_t bytes, void *stream))                        \
+    X(cuMemcpyDtoHAsync, "_v2", (void *to, CUdeviceptr from, size_t bytes, void *stream))                              \
+    X(cuMemcpyHtoDAsync, "_v2", (CUdeviceptr to, const void *from, size_t bytes, void *stream))                        \
+    X(cuMemsetD8Async, "", (CUdeviceptr to, unsigned char byte, size_t bytes, void *stream))                           \
+    X(cuModuleGetFunction, "", (void **function, void *module, const char *name))                                      \
+    X(cuModuleLoadData, "", (void **module, const void *image))                                                        \
+    X(cuModuleUnload, "", (void *module))                                                                              \
+    X(cuStreamCreate, "", (void **stream, unsigned flags))                                                             \
+    X(cuStreamDestroy, "_v2", (void *stream))                                                                          \
+    X(cuStreamSynchronize, "", (void *stream))                                                                         \
+    X(cuStreamWaitEvent, "", (void *stream, void *event, unsigned flags))
+
+typedef struct kj_cuda_driver {
+#define KJ_MEMBER(name, suffix, parameters) CUresult(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
+    KJ_CUDA_FUNCTIONS(KJ_MEMBER)
+#undef KJ_MEMBER
+    /* Null before CUDA 12.4. */
+    CUresult (*cuFuncGetParamInfo)(void *function, size_t index, size_t *offset_bytes, size_t *bytes);
+
+    char stamp[96]; /* the version and the exact build */
+    size_t device_count;
+} kj_cuda_driver;
+
+/* Constant once kj_cuda_discover has succeeded. */
+extern kj_cuda_driver kj_cu;
+
+kjit_status kj_cuda_discover(size_t *count);
+
+/* Sets the last error for a call that gave `result`, which is not CUDA_SUCCESS. */
+void kj_cuda_set_error(const char *function, CUresult result);
+
+static inline kjit_status kj_cuda_check(const char *function, CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        return KJIT_OK;
+    kj_cuda_set_error(function, result);
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? KJIT_ERROR_MEMORY : KJIT_ERROR_DEVICE;
+}
+
+/* Calls a driver function, and yields a status. */
+#define KJ_CU(function, ...) kj_cuda_check(#function, kj_cu.function(__VA_ARGS__))

@@ -1,0 +1,91 @@
+#include "runtime/cuda/nvrtc.h"
+
+#include "runtime/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+kj_nvrtc_library kj_nvrtc;
+
+/* The newest NVRTC in the folder that `root` and `folder` spell, or if they are empty, on the loader's path. */
+static void *open_newest(const char *root, const char *folder)
+{
+    static const char *const sonames[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
+    void *library = NULL;
+    for (size_t i = 0; !library && i < KJ_COUNT(sonames); i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s%s%s", root, folder, sonames[i]) < PATH_MAX)
+            library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    }
+    return library;
+}
+
+static void *search(void)
+{
+    const char *const roots[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"), secure_getenv("CONDA_PREFIX"),
+                                 "/usr/local/cuda"};
+    void *library = open_newest("", "");
+    for (size_t i = 0; !library && i < KJ_COUNT(roots); i++)
+        if (roots[i] && *roots[i] && !(library = open_newest(roots[i], "/lib64/")))
+            library = open_newest(roots[i], "/lib/");
+    return library;
+}
+
+static kjit_status open_library(void **out)
+{
+    const char *named = secure_getenv("KJIT_NVRTC");
+    if (named && *named) {
+        if (!(*out = dlopen(named, RTLD_NOW | RTLD_LOCAL)))
+            return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "KJIT_NVRTC names '%s', which cannot be loaded: %s", named,
+                           dlerror());
+    } else if (!(*out = search())) {
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
+                       "NVRTC, the CUDA compiler, is missing (libnvrtc.so.13, .12 or .11.2): install the CUDA toolkit "
+                       "and set CUDA_HOME, or install the nvidia-cuda-nvrtc wheel and set KJIT_NVRTC to its libnvrtc");
+    }
+    return KJIT_OK;
+}
+
+static kjit_status find_companions(void *library)
+{
+    KJ_SCRATCH(scratch);
+    char folder[PATH_MAX];
+    if (dlinfo(library, RTLD_DI_ORIGIN, folder) != 0)
+        return KJIT_OK;
+
+    /* NVRTC opens its builtins by bare name, which finds them off the loader's path only if they are already loaded. */
+    const char *builtins, *headers, *header;
+    KJ_NEED(builtins = kj_format(&scratch, "%s/libnvrtc-builtins.so.%d.%d", folder, kj_nvrtc.major, kj_nvrtc.minor));
+    if (!dlopen(builtins, RTLD_NOW | RTLD_LOCAL))
+        kj_log("NVRTC's builtins are not beside it: %s", dlerror());
+
+    /* A user's kernel may include the toolkit's headers. */
+    KJ_NEED(headers = kj_format(&scratch, "%s/../include", folder));
+    KJ_NEED(header = kj_format(&scratch, "%s/cuda_fp16.h", headers));
+    if (access(header, R_OK) == 0)
+        snprintf(kj_nvrtc.include_folder, sizeof kj_nvrtc.include_folder, "%s", headers);
+    return KJIT_OK;
+}
+
+static kjit_status load(void)
+{
+#define SYMBOL(result, name, parameters) {#name, &kj_nvrtc.name},
+    static const kj_symbol symbols[] = {KJ_NVRTC_FUNCTIONS(SYMBOL)};
+#undef SYMBOL
+
+    void *library;
+    KJ_TRY(open_library(&library));
+    KJ_TRY(kj_library_bind(library, "NVRTC", symbols, KJ_COUNT(symbols)));
+    KJ_TRY(KJ_NVRTC(nvrtcVersion, &kj_nvrtc.major, &kj_nvrtc.minor));
+    snprintf(kj_nvrtc.stamp, sizeof kj_nvrtc.stamp, "NVRTC %d.%d (build %.16s)", kj_nvrtc.major, kj_nvrtc.minor,
+             kj_library_build(library, "nvrtcVersion").text);
+    return find_companions(library);
+}
+
+kjit_status kj_nvrtc_find(void)
+{
+    static kj_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    return kj_load_once(&once, load);
+}

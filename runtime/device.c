@@ -1,0 +1,198 @@
+/* Finding and opening devices by name, and their memory. */
+#include "runtime/backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* In the order that `auto` prefers them. */
+static const kj_backend *const backends[] = {&kj_cuda_backend, &kj_opencl_backend};
+enum { BACKEND_COUNT = sizeof backends / sizeof(const kj_backend *) };
+
+static kjit_status describe(const kj_backend *backend, size_t index, kj_facts *out)
+{
+    *out = (kj_facts){0};
+    snprintf(out->device, sizeof out->device, "%s:%zu", backend->name, index);
+    snprintf(out->backend, sizeof out->backend, "%s", backend->name);
+    return backend->describe(index, out);
+}
+
+/* ---- Inventory ---- */
+
+/* Keeps the last error as a lack. */
+static kjit_status add_lack(kj_arena *arena, const kj_backend *backend, kj_inventory *inventory)
+{
+    kj_lack lack = {backend->name, kj_copy_text(arena, kjit_error())};
+    KJ_NEED(lack.message && KJ_PUSH(arena, &inventory->lacks, lack));
+    return KJIT_OK;
+}
+
+static kjit_status survey(kj_arena *arena, const kj_backend *backend, kj_inventory *inventory)
+{
+    size_t count = 0;
+    if (backend->discover(&count) != KJIT_OK)
+        KJ_TRY(add_lack(arena, backend, inventory));
+    if (backend->find_compiler && backend->find_compiler() != KJIT_OK)
+        KJ_TRY(add_lack(arena, backend, inventory));
+
+    for (size_t i = 0; i < count; i++) {
+        kj_facts facts;
+        if (describe(backend, i, &facts) == KJIT_OK)
+            KJ_NEED(KJ_PUSH(arena, &inventory->devices, facts));
+        else
+            KJ_TRY(add_lack(arena, backend, inventory));
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_take_inventory(kj_arena *arena, kj_inventory *out)
+{
+    *out = (kj_inventory){0};
+    for (size_t i = 0; i < BACKEND_COUNT; i++)
+        KJ_TRY(survey(arena, backends[i], out));
+    return KJIT_OK;
+}
+
+/* ---- Opening ---- */
+
+static kjit_status open_device(const kj_backend *backend, size_t index, kj_device **out)
+{
+    kj_facts facts;
+    KJ_TRY(describe(backend, index, &facts));
+
+    kj_device *device;
+    KJ_NEED(device = malloc(sizeof *device));
+    *device = (kj_device){.backend = backend, .index = index, .facts = facts};
+    kjit_status status = backend->open(device);
+    if (status != KJIT_OK) {
+        kj_set_error("cannot open device '%s': %s", facts.device, kjit_error());
+        kj_device_close(device);
+        return status;
+    }
+    *out = device;
+    return KJIT_OK;
+}
+
+static kjit_status explain_no_device(void)
+{
+    KJ_SCRATCH(scratch);
+    kj_inventory inventory;
+    KJ_TRY(kj_take_inventory(&scratch, &inventory));
+
+    kj_text lacks = {.arena = &scratch};
+    KJ_EACH (lack, inventory.lacks)
+        kj_text_add(&lacks, "\n  %s: %s", lack->backend, lack->message);
+    KJ_NEED(kj_text_string(&lacks));
+    return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "no device was found:%s", kj_text_string(&lacks));
+}
+
+static kjit_status open_best(kj_device **out)
+{
+    for (size_t i = 0; i < BACKEND_COUNT; i++) {
+        size_t count;
+        if (backends[i]->discover(&count) == KJIT_OK)
+            return open_device(backends[i], 0, out);
+    }
+    return explain_no_device();
+}
+
+/* Whether `name` is BACKEND or BACKEND:N. */
+static bool names_backend(const char *name, const kj_backend *backend, int64_t *index)
+{
+    if (!kj_starts_with(name, backend->name))
+        return false;
+    const char *rest = name + strlen(backend->name);
+    *index = 0;
+    return !*rest || (*rest == ':' && kj_parse_int(rest + 1, index) && *index >= 0);
+}
+
+static kjit_status open_numbered(const char *name, const kj_backend *backend, size_t index, kj_device **out)
+{
+    size_t count;
+    kjit_status status = backend->discover(&count);
+    if (status != KJIT_OK)
+        return KJ_FAIL(status, "device '%s' is not available: %s", name, kjit_error());
+    if (index >= count)
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "there is no device '%s': the last one is %s:%zu", name, backend->name,
+                       count - 1);
+    return open_device(backend, index, out);
+}
+
+kjit_status kj_device_open(const char *name, kj_device **out)
+{
+    *out = NULL;
+    if (kj_same(name, "auto"))
+        return open_best(out);
+    if (kj_same(name, "cpu"))
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
+                       "device 'cpu' is not available: use 'opencl', which runs on the processor through PoCL");
+    for (size_t i = 0; i < BACKEND_COUNT; i++) {
+        int64_t index;
+        if (names_backend(name, backends[i], &index))
+            return open_numbered(name, backends[i], (size_t)index, out);
+    }
+    return KJ_BAD_INPUT("unknown device '%s' (expected auto, opencl[:N] or cuda[:N])", name);
+}
+
+void kj_device_close(kj_device *device)
+{
+    if (device)
+        device->backend->close(device);
+    free(device);
+}
+
+const kj_facts *kj_device_facts(const kj_device *device)
+{
+    return &device->facts;
+}
+
+/* ---- Streams and memory ---- */
+
+kjit_status kj_device_wait(kj_device *device, void *stream)
+{
+    return device->backend->wait(device, kj_stream_or_own(device, stream));
+}
+
+kjit_status kj_device_time(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms)
+{
+    return device->backend->time(device, enqueue, user, out_ms);
+}
+
+kjit_status kj_device_alloc(kj_device *device, size_t bytes, kj_ptr *out)
+{
+    *out = (kj_ptr){0};
+    kjit_status status = device->backend->alloc(device, bytes ? bytes : 1, &out->base);
+    if (status != KJIT_OK)
+        return KJ_FAIL(status, "cannot allocate %zu bytes on %s: %s", bytes, device->facts.device, kjit_error());
+    return KJIT_OK;
+}
+
+void kj_device_free(kj_device *device, kj_ptr memory)
+{
+    if (memory.base)
+        device->backend->free(device, memory.base);
+}
+
+kjit_status kj_device_write(kj_device *device, kj_ptr to, const void *from, size_t bytes)
+{
+    return bytes ? device->backend->write(device, to, from, bytes) : KJIT_OK;
+}
+
+kjit_status kj_device_read(kj_device *device, void *to, kj_ptr from, size_t bytes)
+{
+    return bytes ? device->backend->read(device, to, from, bytes) : KJIT_OK;
+}
+
+kjit_status kj_device_fill(kj_device *device, kj_ptr to, uint8_t byte, size_t bytes)
+{
+    return bytes ? device->backend->fill(device, device->stream, to, byte, bytes) : KJIT_OK;
+}
+
+kjit_status kj_device_copy(kj_device *device, kj_ptr to, kj_ptr from, size_t bytes)
+{
+    return bytes ? device->backend->copy(device, to, from, bytes) : KJIT_OK;
+}
+
+bool kj_device_is_aligned(const kj_device *device, kj_ptr ptr, size_t bytes)
+{
+    return device->backend->address(ptr) % bytes == 0;
+}

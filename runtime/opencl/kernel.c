@@ -1,0 +1,243 @@
+/* OpenCL kernels: checking a launch's arguments against their parameters, setting them, and launching.
+ * Each step has a cl_kernel of its own, so constant arguments are set only once. */
+#include "runtime/opencl/common.h"
+
+/* Whether a buffer argument is followed by a parameter for its offset. */
+static bool has_offset(const kj_recipe *recipe, const kj_launch_arg *arg)
+{
+    return arg->kind == KJ_ARG_BUFFER && recipe->takes_offsets;
+}
+
+/* Sets a scalar, or the size of local memory, which may not be zero. */
+static cl_int set_value(cl_kernel kernel, cl_uint index, const kj_launch_arg *arg, const kj_operand *operand)
+{
+    if (arg->kind == KJ_ARG_LOCAL)
+        return kj_cl.clSetKernelArg(kernel, index, operand->bytes ? operand->bytes : 1, NULL);
+    return kj_cl.clSetKernelArg(kernel, index, kj_dtype_bytes(arg->dtype), &operand->bits);
+}
+
+/* ---- Checking ---- */
+
+static kjit_status create_kernel(kj_program *program, kj_launch *launch)
+{
+    cl_int code;
+    launch->kernel = kj_cl.clCreateKernel(program->module, launch->step->kernel, &code);
+    if (code != CL_INVALID_KERNEL_NAME)
+        return kj_opencl_check("clCreateKernel", code);
+
+    KJ_SCRATCH(scratch);
+    char *list, *rest;
+    KJ_CL_TRY_TEXT(&scratch, &list, clGetProgramInfo, program->module, CL_PROGRAM_KERNEL_NAMES);
+    kj_names names = {0};
+    for (const char *name = strtok_r(list, ";", &rest); name; name = strtok_r(NULL, ";", &rest))
+        KJ_NEED(KJ_PUSH(&scratch, &names, name));
+    if (names.count == 0)
+        return KJ_BAD_INPUT("unknown kernel '%s': the source defines none", launch->step->kernel);
+    return KJ_UNKNOWN("kernel", launch->step->kernel, names);
+}
+
+static kjit_status get_limits(cl_kernel kernel, cl_device_id id, kj_kernel_limits *out)
+{
+    size_t max_block, required[3];
+    cl_ulong shared_bytes;
+    KJ_TRY(KJ_CL_GET(&max_block, clGetKernelWorkGroupInfo, kernel, id, CL_KERNEL_WORK_GROUP_SIZE));
+    KJ_TRY(KJ_CL_GET(&required, clGetKernelWorkGroupInfo, kernel, id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
+    KJ_TRY(KJ_CL_GET(&shared_bytes, clGetKernelWorkGroupInfo, kernel, id, CL_KERNEL_LOCAL_MEM_SIZE));
+    *out = (kj_kernel_limits){.max_block = (int64_t)max_block, .static_shared_bytes = (int64_t)shared_bytes};
+    for (size_t i = 0; i < 3; i++)
+        out->required_block[i] = (int64_t)required[i];
+    return KJIT_OK;
+}
+
+static kjit_status check_count(const kj_recipe *recipe, const kj_launch *launch)
+{
+    size_t given = 0;
+    KJ_EACH (arg, launch->step->args)
+        given += has_offset(recipe, arg) ? 2 : 1;
+    cl_uint taken;
+    KJ_TRY(KJ_CL_GET(&taken, clGetKernelInfo, launch->kernel, CL_KERNEL_NUM_ARGS));
+    if (given != taken)
+        return KJ_BAD_INPUT("kernel '%s' takes %u arguments, and the launch gives %zu%s", launch->step->kernel, taken,
+                            given, recipe->takes_offsets ? " (each array counts twice, with its offset)" : "");
+    return KJIT_OK;
+}
+
+/* Signedness may differ. A type that is not OpenCL's own, such as a typedef, is left for the driver to judge. */
+static bool scalar_fits(kj_dtype dtype, const char *type)
+{
+    static const char *const types[KJ_DTYPE_COUNT] = {
+        [KJ_F16] = "half", [KJ_F32] = "float", [KJ_F64] = "double", [KJ_I8] = "char",
+        [KJ_I16] = "short", [KJ_I32] = "int", [KJ_I64] = "long", [KJ_U8] = "uchar",
+        [KJ_U16] = "ushort", [KJ_U32] = "uint", [KJ_U64] = "ulong",
+    };
+    if (dtype == KJ_BF16) /* OpenCL has no such type, so kernels take its bits */
+        dtype = KJ_U16;
+    for (kj_dtype taken = 0; taken < (kj_dtype)KJ_DTYPE_COUNT; taken++)
+        if (types[taken] && kj_same(types[taken], type))
+            return kj_dtype_bytes(taken) == kj_dtype_bytes(dtype) &&
+                   kj_dtype_is_float(taken) == kj_dtype_is_float(dtype);
+    return true;
+}
+
+static kj_launch_arg_kind kind_taken(cl_kernel_arg_address_qualifier space)
+{
+    if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        return KJ_ARG_SCALAR;
+    return space == CL_KERNEL_ARG_ADDRESS_LOCAL ? KJ_ARG_LOCAL : KJ_ARG_BUFFER;
+}
+
+/* Drivers take any eight bytes for a cl_mem, and crash on them, so this comes before an argument is set. */
+static kjit_status check_parameter(const kj_launch *launch, cl_uint index, const kj_launch_arg *arg)
+{
+    static const char *const kinds[] = {
+        [KJ_ARG_BUFFER] = "an array", [KJ_ARG_SCALAR] = "a scalar", [KJ_ARG_LOCAL] = "local memory"};
+    cl_kernel_arg_address_qualifier space;
+    cl_int code =
+        kj_cl.clGetKernelArgInfo(launch->kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
+    if (code == CL_KERNEL_ARG_INFO_NOT_AVAILABLE) /* some drivers' binaries don't keep it */
+        return KJIT_OK;
+    KJ_TRY(kj_opencl_check("clGetKernelArgInfo", code));
+
+    KJ_SCRATCH(scratch);
+    char *type, *name;
+    KJ_CL_TRY_TEXT(&scratch, &type, clGetKernelArgInfo, launch->kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+    KJ_CL_TRY_TEXT(&scratch, &name, clGetKernelArgInfo, launch->kernel, index, CL_KERNEL_ARG_NAME);
+    bool is_same_kind = kind_taken(space) == arg->kind;
+    if (is_same_kind && (arg->kind != KJ_ARG_SCALAR || scalar_fits(arg->dtype, type)))
+        return KJIT_OK;
+    return KJ_BAD_INPUT("argument %u of '%s' is %s (%s %s), and the launch gives %s", index + 1, launch->step->kernel,
+                        kinds[kind_taken(space)], type, name,
+                        is_same_kind ? kj_dtype_name(arg->dtype) : kinds[arg->kind]);
+}
+
+/* Sets values that vary as well, so that the driver judges their sizes now rather than at a run. */
+static kjit_status preset_value(const kj_launch *launch, cl_uint index, const kj_launch_arg *arg,
+                                const kj_operand *operand)
+{
+    cl_int code = set_value(launch->kernel, index, arg, operand);
+    if (code == CL_INVALID_ARG_SIZE && arg->kind == KJ_ARG_SCALAR)
+        return KJ_BAD_INPUT("argument %u of '%s' is not the size of the %s that the launch gives", index + 1,
+                            launch->step->kernel, kj_dtype_name(arg->dtype));
+    return kj_opencl_check("clSetKernelArg", code);
+}
+
+kjit_status kj_opencl_find_kernel(kj_program *program, kj_launch *launch, kj_kernel_limits *out)
+{
+    static const kj_launch_arg offset = {.kind = KJ_ARG_SCALAR, .dtype = KJ_I64};
+    const kj_step *step = launch->step;
+    if (step->shared_bytes)
+        return KJ_BAD_INPUT("OpenCL has no dynamic shared memory: give '%s' local memory as an argument", step->kernel);
+    KJ_TRY(create_kernel(program, launch));
+    KJ_TRY(get_limits(launch->kernel, kj_opencl_device_of(program->device)->id, out)); /* before arguments count */
+    KJ_TRY(check_count(program->recipe, launch));
+
+    cl_uint index = 0;
+    for (size_t i = 0; i < step->args.count; i++, index++) {
+        const kj_launch_arg *arg = &step->args.items[i];
+        KJ_TRY(check_parameter(launch, index, arg));
+        if (arg->kind != KJ_ARG_BUFFER)
+            KJ_TRY(preset_value(launch, index, arg, &launch->operands[i]));
+        if (has_offset(program->recipe, arg))
+            KJ_TRY(check_parameter(launch, ++index, &offset));
+    }
+    return KJIT_OK;
+}
+
+/* ---- Launching ---- */
+
+/* A kernel does not keep its arguments alive, so these are held until the launch is queued. */
+typedef struct sub_buffers {
+    cl_mem items[KJ_MAX_LAUNCH_ARGS];
+    size_t count;
+} sub_buffers;
+
+static void release_sub_buffers(sub_buffers *held)
+{
+    for (size_t i = 0; i < held->count; i++)
+        kj_cl.clReleaseMemObject(held->items[i]);
+}
+
+static kjit_status create_sub_buffer(const kj_device *device, const kj_buffer *buffer, const kj_operand *operand,
+                                     cl_mem *out)
+{
+    /* Sub-buffers don't nest, and the caller's buffer may be one. */
+    cl_mem base = operand->memory.base, parent;
+    size_t base_offset_bytes;
+    cl_uint align_bits;
+    KJ_TRY(KJ_CL_GET(&parent, clGetMemObjectInfo, base, CL_MEM_ASSOCIATED_MEMOBJECT));
+    KJ_TRY(KJ_CL_GET(&base_offset_bytes, clGetMemObjectInfo, base, CL_MEM_OFFSET));
+    KJ_TRY(KJ_CL_GET(&align_bits, clGetDeviceInfo, kj_opencl_device_of(device)->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN));
+
+    cl_buffer_region region = {base_offset_bytes + operand->memory.offset_bytes, buffer->bytes - operand->bytes};
+    if (region.origin % (align_bits / 8))
+        return KJ_BAD_INPUT("'%s' starts %zu bytes into its buffer, and this device needs a multiple of %u",
+                            buffer->name, operand->memory.offset_bytes, align_bits / 8);
+    cl_int code;
+    *out = kj_cl.clCreateSubBuffer(parent ? parent : base, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code);
+    return kj_opencl_check("clCreateSubBuffer", code);
+}
+
+static kjit_status set_pointer(const kj_device *device, cl_kernel kernel, cl_uint index, const kj_buffer *buffer,
+                               const kj_operand *operand, sub_buffers *held)
+{
+    cl_mem memory = operand->memory.base;
+    bool has_elements = operand->bytes < buffer->bytes; /* with none, any pointer will do */
+    if (operand->memory.offset_bytes && has_elements) {
+        KJ_TRY(create_sub_buffer(device, buffer, operand, &memory));
+        held->items[held->count++] = memory;
+    }
+    return KJ_CL(clSetKernelArg, kernel, index, sizeof(cl_mem), &memory);
+}
+
+static kjit_status set_base_and_offset(cl_kernel kernel, cl_uint index, const kj_buffer *buffer, kj_ptr memory)
+{
+    size_t item_bytes = kj_dtype_bytes(buffer->dtype);
+    if (memory.offset_bytes % item_bytes)
+        return KJ_BAD_INPUT("'%s' starts %zu bytes into its buffer, which is not a whole number of %s elements",
+                            buffer->name, memory.offset_bytes, kj_dtype_name(buffer->dtype));
+    cl_long offset = (cl_long)(memory.offset_bytes / item_bytes);
+    KJ_TRY(KJ_CL(clSetKernelArg, kernel, index, sizeof(cl_mem), &memory.base));
+    return KJ_CL(clSetKernelArg, kernel, index + 1, sizeof offset, &offset);
+}
+
+static kjit_status set_arguments(const kj_program *program, const kj_launch *launch, sub_buffers *held)
+{
+    const kj_recipe *recipe = program->recipe;
+    cl_uint index = 0;
+    for (size_t i = 0; i < launch->step->args.count; i++, index++) {
+        const kj_launch_arg *arg = &launch->step->args.items[i];
+        const kj_operand *operand = &launch->operands[i];
+        if (has_offset(recipe, arg))
+            KJ_TRY(set_base_and_offset(launch->kernel, index++, &recipe->buffers.items[arg->buffer], operand->memory));
+        else if (arg->kind == KJ_ARG_BUFFER)
+            KJ_TRY(set_pointer(program->device, launch->kernel, index, &recipe->buffers.items[arg->buffer], operand, held));
+        else if (!kj_is_constant(arg->value))
+            KJ_TRY(kj_opencl_check("clSetKernelArg", set_value(launch->kernel, index, arg, operand)));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status check_queue(cl_command_queue queue)
+{
+    cl_command_queue_properties properties;
+    KJ_TRY(KJ_CL_GET(&properties, clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES));
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return KJ_BAD_INPUT("the stream is an out-of-order queue, and a run's steps need an in-order one");
+    return KJIT_OK;
+}
+
+kjit_status kj_opencl_launch(kj_program *program, const kj_launch *launch, void *stream)
+{
+    if (stream != program->device->stream)
+        KJ_TRY(check_queue(stream));
+
+    __attribute__((cleanup(release_sub_buffers))) sub_buffers held = {.count = 0};
+    KJ_TRY(set_arguments(program, launch, &held));
+
+    size_t local[3], global[3];
+    for (size_t i = 0; i < 3; i++) {
+        local[i] = (size_t)launch->step->block[i];
+        global[i] = local[i] * launch->grid[i];
+    }
+    return KJ_CL(clEnqueueNDRangeKernel, stream, launch->kernel, 3, NULL, global, local, 0, NULL, NULL);
+}
