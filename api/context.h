@@ -11,8 +11,8 @@ struct kjit_context {
     kj_arena arena;
     kj_device *device;
     const kj_facts *facts;
-    const char *store_path;
-    kj_store *store; /* best effort; tuning opens a durable one of its own */
+    const char *store_path; /* null if none was given and there is no default */
+    kj_store *store;        /* best effort; tuning opens a durable one of its own */
     pid_t pid;
     atomic_int holders; /* the caller, and each plan and buffer */
     atomic_llong compiled;
@@ -24,8 +24,14 @@ struct kjit_buffer {
     size_t bytes;
 };
 
-/* Fails for a null context, or one that was opened before a fork. */
+/* Whether this process opened the context. A forked child must neither use nor release its parent's handles. */
+bool kj_context_is_ours(const kjit_context *ctx);
+
+/* Fails for a context that is null, or not ours. */
 kjit_status kj_context_check(const kjit_context *ctx);
 
 /* Keeps the context alive until one more kjit_close. */
 kjit_context *kj_context_hold(kjit_context *ctx);
+
+/* Where a range of the buffer starts. Fails unless all of it lies inside. */
+kjit_status kj_buffer_range(const kjit_buffer *buffer, size_t offset_bytes, size_t bytes, kj_ptr *out);

@@ -23,6 +23,7 @@ kjit_status kj_plan_create(kjit_context *ctx, const kj_problem *problem, const k
 /* What kjit_run would hand to the plan's program for these arguments, all checked. */
 kjit_status kj_plan_bind(const kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_bindings *out);
 
-/* The config that a plan would run, with no tuning, and where it comes from: "winner" or "default". */
+/* The config that a plan would run, with no tuning, and where it comes from: "winner", "nearest" (a stale
+ * winner that is still valid) or "default". */
 kjit_status kj_choose_config(kj_store *store, const kj_problem *problem, const kj_facts *facts, const kj_space *space,
                              kj_config *out, const char **origin);

@@ -24,6 +24,13 @@ enum { KJ_ERROR_BYTES = 4096 };
             return KJ_FAIL(KJIT_ERROR_MEMORY, "out of memory");                                                        \
     } while (0)
 
+/* Fails a public function whose caller gave null for a parameter. */
+#define KJ_REQUIRE(parameter)                                                                                          \
+    do {                                                                                                               \
+        if (!(parameter))                                                                                              \
+            return KJ_BAD_INPUT("'%s' is null", #parameter);                                                           \
+    } while (0)
+
 /* Sets the last error and yields `status`. The arguments may include kjit_error(), to add context to a failure.
  * These are macros so that static analysis sees which status comes out. */
 #define KJ_FAIL(status, ...) (kj_set_error(__VA_ARGS__), (status))

@@ -1,5 +1,7 @@
 #include "base/words.h"
 
+#include <stdlib.h>
+
 enum { MAX_WORDS = 1000 };
 
 static const char SPACE[] = " \t\r\n";
@@ -69,6 +71,12 @@ const char *kj_words_find(kj_words words, const char *key)
         if (word->key && kj_same(word->key, key))
             return word->value;
     return NULL;
+}
+
+const char *kj_setting(kj_words words, const char *key, const char *variable, const char *fallback)
+{
+    const char *given = kj_words_find(words, key), *inherited = getenv(variable);
+    return given ? given : inherited && *inherited ? inherited : fallback;
 }
 
 kjit_status kj_words_check(kj_words words, const char *what, kj_names known)

@@ -20,6 +20,9 @@ kjit_status kj_words_add(kj_arena *arena, const char *word, kj_words *words);
 /* The value of `key`, or null. */
 const char *kj_words_find(kj_words words, const char *key);
 
+/* The value of `key`, or else of an environment variable that is not empty, or else `fallback`. */
+const char *kj_setting(kj_words words, const char *key, const char *variable, const char *fallback);
+
 /* Fails unless every word has one of the `known` keys; `what` is what the error calls a key. */
 kjit_status kj_words_check(kj_words words, const char *what, kj_names known);
 

@@ -130,13 +130,15 @@ static inline kjit_arg kjit_offset(kjit_arg array, size_t offset_bytes)
  * No op takes constant arguments, so `constant_count` must be 0. */
 KJIT_API kjit_status kjit_plan_create(kjit_context *ctx, const char *spec, const char *options,
                                       const kjit_arg *constants, size_t constant_count, kjit_plan **out);
+
+/* PoCL finishes compiling at a plan's first run, so on it, this is when a new binary goes to the store. */
 KJIT_API void kjit_plan_destroy(kjit_plan *plan);
 
 /* Queues one run on `stream` (as for kjit_wait) and returns. Every array must be given, aligned as the spec's `align`
  * key says (16 bytes by default); a scalar that is left out has the spec's value. */
 KJIT_API kjit_status kjit_run(kjit_plan *plan, const kjit_arg *args, size_t arg_count, void *stream);
 
-/* Text keys: problem, origin (winner or default), config, source.
+/* Text keys: problem, origin (winner; nearest, for a stale winner; or default), config, source.
  * Number keys: flops, bytes, workspace_bytes, and bytes.NAME (the size of the array NAME).
  * Text lives as long as the plan. */
 KJIT_API kjit_status kjit_plan_text(kjit_plan *plan, const char *key, const char **out);

@@ -150,10 +150,11 @@ static kjit_status connect_store(kj_store *store)
 kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
 {
     *out = NULL;
-    if (!*path)
+    if (path && !*path)
         return KJ_BAD_INPUT("the store's path is empty");
 
-    size_t path_bytes = strlen(path) + 1;
+    const char *name = path ? path : "(memory)";
+    size_t path_bytes = strlen(name) + 1;
     kj_store *store = malloc(sizeof *store + path_bytes);
     KJ_NEED(store);
     *store = (kj_store){
@@ -162,9 +163,9 @@ kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .refusal = mode == KJ_STORE_INSPECT ? "it is open only for inspection" : NULL,
     };
-    memcpy(store->path, path, path_bytes);
+    memcpy(store->path, name, path_bytes);
 
-    kjit_status status = connect_store(store);
+    kjit_status status = path ? connect_store(store) : use_memory(store);
     if (status == KJIT_OK)
         *out = store;
     else

@@ -25,7 +25,8 @@ typedef enum kj_store_mode {
 /* $KJIT_STORE, or else kjit/store.db under $XDG_CACHE_HOME or ~/.cache. */
 kjit_status kj_store_default_path(kj_arena *arena, const char **out);
 
-/* Files and folders that this creates are private to the user, since the store holds executable code. */
+/* Files and folders that this creates are private to the user, since the store holds executable code.
+ * A null path gives a store in memory. */
 kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out);
 void kj_store_close(kj_store *store);
 
