@@ -1,0 +1,53 @@
+#include "cli/job.h"
+#include "cli/json.h"
+#include "tuner/measure.h"
+
+#include <inttypes.h>
+
+enum { MEASURE_MS = 1000 };
+
+static kjit_status describe(const kj_job *job, const kj_timing *timing)
+{
+    const kj_problem *problem = job->problem;
+    kj_text *text = &job->call->text;
+    KJ_TRY(kj_job_describe_plan(job));
+    kj_text_add(text, "median    ");
+    kj_text_add_speed(text, problem, timing->median_ms);
+    kj_text_add(text, "\nfastest   %.4g ms of %" PRId64 " samples\n", timing->min_ms, timing->samples);
+
+    json_t *fields =
+        KJ_JSON_OBJECT({"median_ms", json_real(timing->median_ms)}, {"min_ms", json_real(timing->min_ms)},
+                       {"samples", json_integer(timing->samples)},
+                       {"gflops", kj_json_measure(kj_giga_per_second(problem->flops, timing->median_ms))},
+                       {"gb_per_s", kj_json_measure(kj_giga_per_second(problem->bytes, timing->median_ms))});
+    return kj_call_answer(job->call, fields);
+}
+
+static kjit_status bench(kj_call *call)
+{
+    KJ_JOB(job, call);
+    KJ_TRY(kj_job_read(&job, "instant"));
+    KJ_TRY(kj_job_plan(&job));
+    if (!job.plan)
+        return KJIT_OK;
+
+    kj_bindings bindings;
+    kj_timing timing;
+    KJ_TRY(kj_job_run(&job)); /* the warm-up */
+    KJ_TRY(kj_plan_bind(job.plan, job.args, job.problem->arguments.count, &bindings));
+    KJ_TRY(kj_measure(job.ctx->device, job.plan->program, &bindings, MEASURE_MS, 0, &timing));
+    return describe(&job, &timing);
+}
+
+const kj_command kj_bench_command = {
+    .name = "bench",
+    .usage = "SPEC",
+    .summary = "time the config that a plan would run",
+    .details = "Times the store's winner, or else the default config, for about a second. Runs\n"
+               "are warm and timed to completion, with the data already on the device. Arrays\n"
+               "with no --in are random. Never searches without --effort tune.\n\n" KJ_SPEC_HELP,
+    .examples = "  kjit bench gemm m=1024 n=1024 k=1024\n"
+                "  kjit bench gemm --in a=a.npy --in b=b.npy variant=reference --json\n",
+    .flags = KJ_TAKES(IN) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,
+    .run = bench,
+};

@@ -1,0 +1,190 @@
+#include "cli/command.h"
+
+#include "cli/json.h"
+
+static const kj_command *const COMMANDS[] = {
+    &kj_devices_command, &kj_ops_command,  &kj_run_command,   &kj_tune_command,
+    &kj_bench_command,   &kj_show_command, &kj_store_command,
+};
+
+enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const kj_command *) };
+
+static const struct {
+    const char *name;
+    const char *value; /* what help calls it; empty if the flag takes none */
+    const char *doc;
+} FLAGS[KJ_FLAG_COUNT] = {
+    [KJ_FLAG_IN] = {"--in", "NAME=FILE", "read the array NAME from a .npy file; once for each array"},
+    [KJ_FLAG_OUT] = {"--out", "NAME=FILE", "write the array NAME to a .npy file; once for each array"},
+    [KJ_FLAG_EFFORT] = {"--effort", "EFFORT", "instant, or tune to search first"},
+    [KJ_FLAG_BUDGET] = {"--budget", "TIME", "how long to search: 500ms, 30s, 5m, 1h (30s if no limit)"},
+    [KJ_FLAG_EVALS] = {"--evals", "N", "how many configs to try, those in the store included"},
+    [KJ_FLAG_SEED] = {"--seed", "N", "seeds the search and the random inputs"},
+    [KJ_FLAG_DEADLINE] = {"--deadline", "TIME", "how long one run may take before it counts as hung"},
+    [KJ_FLAG_EMIT] = {"--emit", "WHAT", "source (the default), ptx, cubin or space"},
+    [KJ_FLAG_ARCH] = {"--arch", "ARCH", "a CUDA architecture, such as sm_90a, in place of a device"},
+    [KJ_FLAG_DEVICE] = {"--device", "DEVICE", "auto, opencl[:N] or cuda[:N] (KJIT_DEVICE, or auto)"},
+    [KJ_FLAG_STORE] = {"--store", "FILE", "the store (KJIT_STORE, or ~/.cache/kjit/store.db)"},
+    [KJ_FLAG_JSON] = {"--json", "", "answer with one JSON document"},
+    [KJ_FLAG_HELP] = {"--help", "", "print this help"},
+    [KJ_FLAG_VERSION] = {"--version", "", "print the version"},
+};
+
+enum { HELP_COLUMN = 19 };
+
+const char *kj_flag_name(kj_flag flag)
+{
+    return FLAGS[flag].name;
+}
+
+const char *kj_call_flag(const kj_call *call, kj_flag flag)
+{
+    kj_names values = call->flags[flag];
+    return values.count ? values.items[values.count - 1] : NULL;
+}
+
+kjit_status kj_call_limit_words(const kj_call *call, size_t limit)
+{
+    if (call->words.count > limit)
+        return KJ_BAD_INPUT("unexpected word '%s' (see 'kjit %s --help')", call->words.items[limit],
+                            call->command->name);
+    return KJIT_OK;
+}
+
+kjit_status kj_call_answer(kj_call *call, json_t *fields)
+{
+    KJ_NEED(call->document = call->document ? kj_json_merge(call->document, fields) : fields);
+    return KJIT_OK;
+}
+
+static bool takes(const kj_command *command, int flag)
+{
+    return ((command ? command->flags : 0) | KJ_COMMON_FLAGS) >> flag & 1;
+}
+
+/* ---- Parsing ---- */
+
+static kjit_status find_command(const char *name, const kj_command **out)
+{
+    const char *names[COMMAND_COUNT];
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        names[i] = COMMANDS[i]->name;
+    ptrdiff_t found = kj_find_name(KJ_NAMES(names), name);
+    if (found < 0)
+        return KJ_UNKNOWN("command", name, KJ_NAMES(names));
+    *out = COMMANDS[found];
+    return KJIT_OK;
+}
+
+/* Any command's flag is found, since the command may come later on the line; only its own are suggested. */
+static kjit_status find_flag(const kj_command *command, const char *name, kj_flag *out)
+{
+    const char *names[KJ_FLAG_COUNT];
+    kj_names suggestions = {.items = names};
+    for (int flag = 0; flag < KJ_FLAG_COUNT; flag++) {
+        if (kj_same(FLAGS[flag].name, name)) {
+            *out = (kj_flag)flag;
+            return KJIT_OK;
+        }
+        if (!command || takes(command, flag))
+            names[suggestions.count++] = FLAGS[flag].name;
+    }
+    return KJ_UNKNOWN("flag", name, suggestions);
+}
+
+static const char *shift(kj_names *rest)
+{
+    rest->count--;
+    return *rest->items++;
+}
+
+static kjit_status parse_flag(kj_call *call, const char *word, kj_names *rest)
+{
+    const char *equals = strchrnul(word, '='), *name, *value = *equals ? equals + 1 : "";
+    kj_flag flag;
+    KJ_NEED(name = kj_same(word, "-h") ? "--help" : kj_copy(call->arena, word, (size_t)(equals - word)));
+    KJ_TRY(find_flag(call->command, name, &flag));
+
+    if (*FLAGS[flag].value) {
+        if (!*equals && rest->count && !kj_starts_with(rest->items[0], "--"))
+            value = shift(rest);
+        if (!*value)
+            return KJ_BAD_INPUT("%s needs a value: %s %s", name, name, FLAGS[flag].value);
+    } else if (*equals) {
+        return KJ_BAD_INPUT("%s takes no value, but got '%s'", name, value);
+    }
+    KJ_NEED(KJ_PUSH(call->arena, &call->flags[flag], value));
+    return KJIT_OK;
+}
+
+static kjit_status parse_word(kj_call *call, const char *word)
+{
+    if (call->command)
+        KJ_NEED(KJ_PUSH(call->arena, &call->words, word));
+    else if (kj_same(word, "help"))
+        KJ_NEED(KJ_PUSH(call->arena, &call->flags[KJ_FLAG_HELP], ""));
+    else
+        KJ_TRY(find_command(word, &call->command));
+    return KJIT_OK;
+}
+
+static kjit_status parse_line(kj_call *call, kj_names *rest)
+{
+    for (bool flags_ended = false; rest->count;) {
+        const char *word = shift(rest);
+        if (flags_ended || word[0] != '-')
+            KJ_TRY(parse_word(call, word));
+        else if (kj_same(word, "--"))
+            flags_ended = true;
+        else
+            KJ_TRY(parse_flag(call, word, rest));
+    }
+    for (int flag = 0; call->command && flag < KJ_FLAG_COUNT; flag++) {
+        if (call->flags[flag].count && !takes(call->command, flag))
+            return KJ_BAD_INPUT("%s does not take %s (see 'kjit %s --help')", call->command->name, FLAGS[flag].name,
+                                call->command->name);
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_call_parse(kj_call *call, kj_names arguments)
+{
+    kjit_status status = parse_line(call, &arguments);
+    if (kj_find_name(arguments, FLAGS[KJ_FLAG_JSON].name) >= 0) /* after the fault, yet it decides how that is told */
+        KJ_NEED(KJ_PUSH(call->arena, &call->flags[KJ_FLAG_JSON], ""));
+    return status;
+}
+
+/* ---- Help ---- */
+
+static void add_help_row(kj_text *text, const char *name, const char *value, const char *doc)
+{
+    kj_text_add(text, "  %s %-*s%s\n", name, HELP_COLUMN - 1 - (int)strlen(name), value, doc);
+}
+
+static void add_flags(kj_text *text, const kj_command *command)
+{
+    kj_text_add(text, "\nFlags, anywhere on the line:\n");
+    for (int flag = 0; flag < KJ_FLAG_COUNT; flag++) {
+        if (takes(command, flag))
+            add_help_row(text, FLAGS[flag].name, FLAGS[flag].value, FLAGS[flag].doc);
+    }
+}
+
+void kj_text_add_help(kj_text *text, const kj_command *command)
+{
+    if (command) {
+        kj_text_add(text, "Usage: kjit %s %s%s[FLAGS]\n\n%s", command->name, command->usage, *command->usage ? " " : "",
+                    command->details);
+        add_flags(text, command);
+        kj_text_add(text, "\nExamples:\n%s", command->examples);
+        return;
+    }
+    kj_text_add(text, "Usage: kjit COMMAND [FLAGS]\n\n"
+                      "Writes, compiles and tunes a kernel for the exact problem and device at hand.\n\nCommands:\n");
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        add_help_row(text, COMMANDS[i]->name, COMMANDS[i]->usage, COMMANDS[i]->summary);
+    add_flags(text, NULL);
+    kj_text_add(text,
+                "\n" KJ_SPEC_HELP "\n`kjit COMMAND --help` tells more. Exit status: 0 done, 1 failed, 2 bad input.\n");
+}

@@ -1,0 +1,79 @@
+/* Commands, their flags, and one call of a command: what was asked, and the answer. */
+#pragma once
+
+#include "base/text.h"
+
+#include <jansson.h>
+
+/* In the order that help lists them. */
+typedef enum kj_flag {
+    KJ_FLAG_IN,
+    KJ_FLAG_OUT,
+    KJ_FLAG_EFFORT,
+    KJ_FLAG_BUDGET,
+    KJ_FLAG_EVALS,
+    KJ_FLAG_SEED,
+    KJ_FLAG_DEADLINE,
+    KJ_FLAG_EMIT,
+    KJ_FLAG_ARCH,
+    KJ_FLAG_DEVICE,
+    KJ_FLAG_STORE,
+    KJ_FLAG_JSON,
+    KJ_FLAG_HELP,
+    KJ_FLAG_VERSION,
+} kj_flag;
+
+enum { KJ_FLAG_COUNT = KJ_FLAG_VERSION + 1 };
+
+/* Sets of flags. */
+#define KJ_TAKES(name) (1U << KJ_FLAG_##name)
+#define KJ_TUNING_FLAGS (KJ_TAKES(BUDGET) | KJ_TAKES(EVALS) | KJ_TAKES(SEED) | KJ_TAKES(DEADLINE))
+#define KJ_COMMON_FLAGS (KJ_TAKES(DEVICE) | KJ_TAKES(STORE) | KJ_TAKES(JSON) | KJ_TAKES(HELP) | KJ_TAKES(VERSION))
+
+typedef struct kj_call {
+    kj_arena *arena;
+    const struct kj_command *command; /* null if the line names none */
+    kj_names words;                   /* those after the command's name that are no flags */
+    kj_names flags[KJ_FLAG_COUNT];    /* the values given for each */
+
+    /* A command answers in both forms, and one is printed. Once there is a document, the answer is printed even if the
+     * command then fails. */
+    kj_text text;
+    json_t *document;
+} kj_call;
+
+typedef struct kj_command {
+    const char *name;
+    const char *usage;   /* the words that follow the name */
+    const char *summary; /* one line */
+    const char *details; /* whole lines */
+    const char *examples;
+    unsigned flags; /* besides the common ones */
+    kjit_status (*run)(kj_call *call);
+} kj_command;
+
+extern const kj_command kj_devices_command, kj_ops_command, kj_run_command, kj_tune_command, kj_bench_command,
+    kj_show_command, kj_store_command;
+
+/* For the details of a command that takes a spec. */
+#define KJ_SPEC_HELP                                                                                                   \
+    "SPEC is an op's name, or the path of a .cl or .cu template, and then key=value\n"                                 \
+    "words. `kjit ops OP` lists the keys.\n"
+
+/* Fills in the command, words and flags. After a failure, the flags that are well formed are still there. */
+kjit_status kj_call_parse(kj_call *call, kj_names arguments);
+
+/* The last value given for a flag, or null. That of a flag that takes none is empty. */
+const char *kj_call_flag(const kj_call *call, kj_flag flag);
+
+/* Fails if the call has more than `limit` words. */
+kjit_status kj_call_limit_words(const kj_call *call, size_t limit);
+
+/* Adds the keys of an object to the document, and takes over its reference. Null means that memory ran out. */
+kjit_status kj_call_answer(kj_call *call, json_t *fields);
+
+/* As "--json". */
+const char *kj_flag_name(kj_flag flag);
+
+/* The help of a command, or for null, of the program. */
+void kj_text_add_help(kj_text *text, const kj_command *command);

@@ -1,0 +1,54 @@
+/* The steps that run, tune and bench share, in the order that they take them. */
+#pragma once
+
+#include "api/plan.h"
+#include "cli/command.h"
+#include "cli/npy.h"
+
+typedef struct kj_job {
+    kj_call *call;
+    const kj_problem *problem;
+    kj_request request;
+    kjit_context *ctx;
+    kjit_plan *plan;
+
+    /* One for each of the problem's arguments. */
+    const kj_npy *files[KJ_MAX_BUFFERS]; /* null where there is no --in */
+    kj_blob inputs[KJ_MAX_BUFFERS];      /* the same, laid out as the buffers are */
+    kjit_arg args[KJ_MAX_BUFFERS];
+} kj_job;
+
+/* Declares a job that is closed when it goes out of scope. */
+#define KJ_JOB(name, its_call) __attribute__((cleanup(kj_job_close))) kj_job name = {.call = (its_call)}
+void kj_job_close(kj_job *job);
+
+/* Reads the request, the --in files and the spec. Touches no device. `effort` stands in for a missing --effort; null
+ * leaves that to KJIT_EFFORT. */
+kjit_status kj_job_read(kj_job *job, const char *effort);
+
+/* Whether a run with the spec's scalars reads the old contents of an argument. */
+bool kj_job_reads(const kj_job *job, size_t argument);
+
+kjit_status kj_job_open(kj_job *job);
+
+/* Opens the device, tunes if the request says so, and creates the plan. If the search is interrupted there is no plan,
+ * and the call's answer says what was kept. */
+kjit_status kj_job_plan(kj_job *job);
+
+/* Puts the arrays on the device, and runs the plan to completion. An array with no file is random if it is read, and
+ * otherwise zeroed. */
+kjit_status kj_job_run(kj_job *job);
+
+/* Each starts the call's answer: with the problem, device, config (which may be null) and count of compiles; or with
+ * those of the plan, and its origin. */
+kjit_status kj_job_describe(const kj_job *job, const char *config, long long compiled);
+kjit_status kj_job_describe_plan(const kj_job *job);
+
+/* GFLOP/s or GB/s; 0 if the amount or the time is unknown. */
+double kj_giga_per_second(double amount, double ms);
+
+/* The time of one run, and the rates that the op gives the means to work out. */
+void kj_text_add_speed(kj_text *text, const kj_problem *problem, double ms);
+
+/* Splits the value of --in or --out. */
+kjit_status kj_parse_array_file(kj_arena *arena, kj_flag flag, const char *value, kj_word *out);

@@ -1,0 +1,112 @@
+#include "cli/search.h"
+
+#include "api/tuning.h"
+#include "base/clock.h"
+#include "cli/interrupt.h"
+#include "cli/json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { REDRAW_MS = 100, ASSUMED_COLUMNS = 80 };
+
+typedef struct progress_line {
+    const kj_problem *problem;
+    bool is_shown;
+    double drawn_at_ms;
+    int64_t drawn_trials;
+} progress_line;
+
+/* Stays off the last column, since a line that wraps can't be drawn over. */
+static void draw(const char *line)
+{
+    struct winsize size;
+    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : ASSUMED_COLUMNS;
+    fprintf(stderr, "\r%.*s\033[K", columns - 1, line);
+}
+
+/* What matters least comes last, where a narrow terminal cuts it off. */
+static void add_progress(kj_text *text, const kj_problem *problem, const kj_progress *progress)
+{
+    kj_text_add(text, "%" PRId64 " trial%s", progress->trials, progress->trials == 1 ? "" : "s");
+    if (progress->left_ms >= 0) {
+        long long left_s = (long long)(progress->left_ms / 1000 + 0.5);
+        kj_text_add(text, " | %lld:%02lld left", left_s / 60, left_s % 60);
+    }
+    if (progress->best_ms > 0) {
+        kj_text_add(text, " | best ");
+        kj_text_add_speed(text, problem, progress->best_ms);
+    }
+    if (progress->failed)
+        kj_text_add(text, " | %" PRId64 " failed", progress->failed);
+}
+
+static bool watch(void *user, const kj_progress *progress)
+{
+    progress_line *line = user;
+    if (line->is_shown && (progress->trials != line->drawn_trials || kj_now_ms() - line->drawn_at_ms >= REDRAW_MS)) {
+        KJ_SCRATCH(scratch);
+        kj_text text = {.arena = &scratch};
+        add_progress(&text, line->problem, progress);
+        if (kj_text_string(&text))
+            draw(text.data);
+        line->drawn_at_ms = kj_now_ms();
+        line->drawn_trials = progress->trials;
+    }
+    return !kj_is_interrupted();
+}
+
+kjit_status kj_search_watched(const kj_job *job, bool tops_up, kj_tuned *out)
+{
+    progress_line line = {.problem = job->problem, .is_shown = isatty(STDERR_FILENO)};
+    kj_request request = job->request;
+    request.watch = watch;
+    request.user = &line;
+
+    kj_interrupts_defer();
+    kjit_status status = kj_context_tune(job->ctx, job->problem, &request, tops_up, job->call->arena, out);
+    kj_interrupts_allow();
+    if (line.drawn_at_ms > 0)
+        draw("");
+    out->interrupted = kj_is_interrupted(); /* the signal may have come after the search's last look */
+    return status;
+}
+
+static void add_summary(kj_text *text, const kj_job *job, const kj_tuned *tuned)
+{
+    const kj_winner *winner = &tuned->winner;
+    kj_text_add(text, "trials    %" PRId64 " (%" PRId64 " new, %" PRId64 " failed)%s\n", tuned->trials, tuned->measured,
+                tuned->failed, winner->exhaustive ? ": every valid config" : "");
+    if (winner->default_ms > 0) {
+        kj_text_add(text, "default   ");
+        kj_text_add_speed(text, job->problem, winner->default_ms);
+        kj_text_add(text, "\n");
+    }
+    if (winner->config) {
+        kj_text_add(text, "best      ");
+        kj_text_add_speed(text, job->problem, winner->ms);
+        if (winner->default_ms > 0)
+            kj_text_add(text, " (%.2f times as fast)", winner->default_ms / winner->ms);
+        kj_text_add(text, "\n");
+    }
+    if (tuned->interrupted)
+        kj_text_add(text, "Interrupted. The trials are kept, and the next search goes on from them.\n");
+}
+
+kjit_status kj_search_describe(const kj_job *job, const kj_tuned *tuned)
+{
+    const kj_winner *winner = &tuned->winner;
+    double flops = job->problem->flops;
+    KJ_TRY(kj_job_describe(job, winner->config, tuned->compiled));
+    add_summary(&job->call->text, job, tuned);
+    json_t *fields = KJ_JSON_OBJECT(
+        {"trials", json_integer(tuned->trials)}, {"failed", json_integer(tuned->failed)},
+        {"measured", json_integer(tuned->measured)}, {"best_ms", kj_json_measure(winner->ms)},
+        {"default_ms", kj_json_measure(winner->default_ms)},
+        {"best_gflops", kj_json_measure(kj_giga_per_second(flops, winner->ms))},
+        {"default_gflops", kj_json_measure(kj_giga_per_second(flops, winner->default_ms))},
+        {"exhaustive", json_boolean(winner->exhaustive)}, {"interrupted", json_boolean(tuned->interrupted)});
+    return kj_call_answer(job->call, fields);
+}

@@ -1,0 +1,169 @@
+#include "api/plan.h"
+#include "cli/json.h"
+#include "cli/spec.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+typedef enum emit { EMIT_SOURCE, EMIT_PTX, EMIT_CUBIN, EMIT_SPACE } emit;
+static const char *const EMITS[] = {"source", "ptx", "cubin", "space"};
+
+/* A problem on a device, or on an architecture that is only named. */
+typedef struct subject {
+    const kj_problem *problem;
+    kj_facts facts;
+    kj_space space;
+} subject;
+
+/* ---- The space ---- */
+
+static bool count_config(void *user, const kj_config *config)
+{
+    (void)config;
+    ++*(int64_t *)user;
+    return true;
+}
+
+static json_t *describe_parameter(kj_text *text, const kj_parameter *parameter)
+{
+    kj_text_add(text, "  %s = [", parameter->name);
+    kj_text_add_value(text, parameter->values);
+    kj_text_add(text, "]\n");
+    return KJ_JSON_OBJECT({"name", kj_json_text(parameter->name)}, {"values", kj_json_value(parameter->values)});
+}
+
+static json_t *describe_subspace(kj_text *text, const subject *shown, size_t index, int64_t *total)
+{
+    const kj_subspace *subspace = &shown->space.items[index];
+    double combinations = kj_space_combinations(&shown->space, index);
+    int64_t valid = 0;
+    kj_space_walk(&shown->space, index, count_config, &valid);
+    *total += valid;
+    kj_text_add(text, "%s: %" PRId64 " valid of %.0f\n",
+                subspace->variant ? subspace->variant : shown->problem->op->name, valid, combinations);
+
+    json_t *parameters = json_array(), *constraints = json_array();
+    KJ_EACH (parameter, subspace->parameters)
+        parameters = kj_json_append(parameters, describe_parameter(text, parameter));
+    KJ_EACH (constraint, subspace->constraints) {
+        kj_text_add(text, "  require %s\n", constraint->text);
+        constraints = kj_json_append(constraints, KJ_JSON_OBJECT({"test", kj_json_text(constraint->text)},
+                                                                 {"where", kj_json_text(constraint->where)}));
+    }
+    kj_text_add(text, "\n");
+    return KJ_JSON_OBJECT({"name", kj_json_text(subspace->variant)}, {"parameters", parameters},
+                          {"constraints", constraints}, {"combinations", kj_json_measure(combinations)},
+                          {"valid", json_integer(valid)});
+}
+
+static json_t *describe_space(kj_text *text, const subject *shown)
+{
+    int64_t valid = 0;
+    json_t *variants = json_array();
+    for (size_t i = 0; i < shown->space.count; i++)
+        variants = kj_json_append(variants, describe_subspace(text, shown, i, &valid));
+    kj_text_add(text, "%" PRId64 " valid config%s\n", valid, valid == 1 ? "" : "s");
+    return KJ_JSON_OBJECT({"variants", variants}, {"valid", json_integer(valid)});
+}
+
+/* ---- The code of one config ---- */
+
+static kjit_status choose_config(const kj_call *call, const subject *shown, kj_config *out, const char **origin)
+{
+    *origin = "default";
+    if (kj_call_flag(call, KJ_FLAG_ARCH))
+        return kj_space_default(&shown->space, 0, out);
+
+    const char *path;
+    kj_store *store;
+    KJ_TRY(kj_call_inspect_store(call, &path, &store));
+    kjit_status status = kj_choose_config(store, shown->problem, &shown->facts, &shown->space, out, origin);
+    kj_store_close(store);
+    return status;
+}
+
+static kjit_status describe_code(kj_call *call, const subject *shown, emit what, json_t **out)
+{
+    if (what != EMIT_SOURCE && shown->facts.language != KJ_CUDA)
+        return KJ_BAD_INPUT("--emit %s is for CUDA, which %s is not; name an architecture, as in --arch sm_90a",
+                            EMITS[what], shown->facts.device);
+    kj_config config;
+    kj_recipe recipe;
+    const char *origin, *config_text;
+    KJ_TRY(choose_config(call, shown, &config, &origin));
+    KJ_NEED(config_text = kj_config_text(call->arena, &shown->space, &config));
+    KJ_TRY(kj_generate(call->arena, shown->problem, &shown->facts, &shown->space, &config, &recipe));
+
+    kj_blob code = {recipe.source, strlen(recipe.source)};
+    if (what != EMIT_SOURCE)
+        KJ_TRY(kj_cuda_compile(call->arena, &recipe, &shown->facts, what == EMIT_PTX ? KJ_PTX : KJ_CUBIN, &code));
+    kj_text_append(&call->text, code.data, code.bytes);
+    KJ_NEED(kj_text_string(&call->text));
+    *out = KJ_JSON_OBJECT({"config", kj_json_text(config_text)}, {"origin", json_string(origin)},
+                          {"options", kj_json_names(recipe.options)},
+                          {EMITS[what], what == EMIT_CUBIN ? kj_json_base64(code) : kj_json_text(call->text.data)});
+    return KJIT_OK;
+}
+
+/* ---- The command ---- */
+
+static kjit_status read_emit(const kj_call *call, emit *out)
+{
+    const char *word = kj_call_flag(call, KJ_FLAG_EMIT);
+    ptrdiff_t found = word ? kj_find_name(KJ_NAMES(EMITS), word) : EMIT_SOURCE;
+    if (found < 0)
+        return KJ_UNKNOWN("--emit", word, KJ_NAMES(EMITS));
+    *out = (emit)found;
+    if (*out == EMIT_CUBIN && !kj_call_flag(call, KJ_FLAG_JSON) && isatty(STDOUT_FILENO))
+        return KJ_BAD_INPUT("a cubin is binary, and standard output is a terminal; add '> FILE'");
+    return KJIT_OK;
+}
+
+static kjit_status find_facts(const kj_call *call, const kj_op *op, kj_facts *out)
+{
+    const char *arch = kj_call_flag(call, KJ_FLAG_ARCH), *name;
+    if (arch)
+        return kj_arch_facts(arch, out);
+
+    kj_device *device;
+    KJ_TRY(kj_call_device(call, op, &name));
+    KJ_TRY(kj_device_open(name, &device));
+    *out = *kj_device_facts(device);
+    kj_device_close(device);
+    return KJIT_OK;
+}
+
+static kjit_status show(kj_call *call)
+{
+    emit what;
+    kj_words spec;
+    subject shown = {0};
+    KJ_TRY(read_emit(call, &what));
+    KJ_TRY(kj_call_spec(call, &spec));
+    KJ_TRY(kj_problem_resolve(call->arena, spec, (kj_sightings){0}, &shown.problem));
+    KJ_TRY(find_facts(call, shown.problem->op, &shown.facts));
+    KJ_TRY(kj_problem_space(call->arena, shown.problem, &shown.facts, &shown.space));
+
+    json_t *fields;
+    if (what == EMIT_SPACE)
+        fields = describe_space(&call->text, &shown);
+    else
+        KJ_TRY(describe_code(call, &shown, what, &fields));
+    json_t *heading =
+        KJ_JSON_OBJECT({"problem", kj_json_text(shown.problem->text)}, {"target", kj_json_text(shown.facts.target)});
+    return kj_call_answer(call, kj_json_merge(heading, fields));
+}
+
+const kj_command kj_show_command = {
+    .name = "show",
+    .usage = "SPEC",
+    .summary = "print the generated code, or the search space",
+    .details = "Prints the code of the config that a plan would run, as raw bytes, or the space\n"
+               "that a search would cover. With --arch it needs no device or driver, and shows\n"
+               "the default config; ptx and cubin need NVRTC. Name parameters in the spec to see\n"
+               "another config.\n\n" KJ_SPEC_HELP,
+    .examples = "  kjit show gemm m=512 n=512 k=512 --emit space\n"
+                "  kjit show gemm m=512 n=512 k=512 --arch sm_90a --emit cubin > gemm.cubin\n",
+    .flags = KJ_TAKES(EMIT) | KJ_TAKES(ARCH),
+    .run = show,
+};

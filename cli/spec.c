@@ -1,0 +1,50 @@
+#include "cli/spec.h"
+
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+
+kjit_status kj_call_spec(const kj_call *call, kj_words *out)
+{
+    *out = (kj_words){0};
+    if (!call->words.count)
+        return KJ_BAD_INPUT("%s needs a spec, as in 'kjit %s gemm m=512 n=512 k=512'; 'kjit ops' lists the ops",
+                            call->command->name, call->command->name);
+
+    const char *first = call->words.items[0];
+    if (kj_ends_with(first, ".cl") || kj_ends_with(first, ".cu")) /* a path, whatever spaces or quotes it holds */
+        KJ_NEED(KJ_PUSH(call->arena, out, (kj_word){.value = first}));
+    else
+        KJ_TRY(kj_words_split(call->arena, first, out));
+    for (size_t i = 1; i < call->words.count; i++)
+        KJ_TRY(kj_words_add(call->arena, call->words.items[i], out));
+    return KJIT_OK;
+}
+
+kjit_status kj_call_device(const kj_call *call, const kj_op *op, const char **out)
+{
+    const char *name = kj_call_flag(call, KJ_FLAG_DEVICE);
+    if (!name)
+        name = getenv("KJIT_DEVICE");
+    *out = name && *name ? name : "auto";
+    if (op->is_builtin || !kj_same(*out, "auto"))
+        return KJIT_OK;
+
+    kj_inventory inventory = {0};
+    KJ_TRY(kj_take_inventory(call->arena, &inventory));
+    KJ_EACH (facts, inventory.devices) {
+        if (facts->language == op->language) {
+            *out = facts->device;
+            return KJIT_OK;
+        }
+    }
+    *out = op->language == KJ_CUDA ? "cuda" : "opencl"; /* opening it will say what is missing */
+    return KJIT_OK;
+}
+
+kjit_status kj_call_inspect_store(const kj_call *call, const char **path, kj_store **out)
+{
+    if (!(*path = kj_call_flag(call, KJ_FLAG_STORE)))
+        KJ_TRY(kj_store_default_path(call->arena, path));
+    return kj_store_open(*path, KJ_STORE_INSPECT, out);
+}
