@@ -1,0 +1,60 @@
+/* Runs the programs that the build makes of examples/. */
+#include "base/file.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+static const char *read_text(const char *path)
+{
+    kj_blob text;
+    assert_ok(kj_file_read(arena, path, 1 << 20, &text));
+    return text.data;
+}
+
+/* Runs a command line whose program is in the build folder, and gives all that it printed. */
+static const char *run(const char *command, int exit_status)
+{
+    setenv("BUILD", BUILD_DIR, 1);
+    int status = system(kj_format(arena, "\"$BUILD\"/%s >output 2>&1", command));
+    const char *output = read_text("output");
+    ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == exit_status, "%s ended with wait status %d: %.1500s",
+                  command, status, output);
+    return output;
+}
+
+START_TEST(first_call_runs_the_default_until_its_problem_is_tuned)
+{
+    const char *before = run("example-first_call", EXIT_SUCCESS);
+    assert_contains(before, "origin: default\n");
+    assert_contains(before, "wrong: 0 of 60000\n");
+
+    run("kjit tune gemm m=200 n=300 k=100 --evals 2", EXIT_SUCCESS);
+    const char *after = run("example-first_call", EXIT_SUCCESS);
+    assert_contains(after, "origin: winner\n");
+    assert_contains(after, "wrong: 0 of 60000\n");
+}
+END_TEST
+
+START_TEST(own_kernel_tunes_a_template_whose_path_has_spaces)
+{
+    write_text("my saxpy.cl", read_text(SOURCE_DIR "/examples/saxpy.cl"));
+    const char *output = run("example-own_kernel 'my saxpy.cl'", EXIT_SUCCESS);
+    assert_contains(output, "origin: winner\n");
+    assert_contains(output, "PER_THREAD=");
+    assert_contains(output, "wrong: 0 of 100003\n");
+}
+END_TEST
+
+START_TEST(own_kernel_names_a_template_that_is_missing)
+{
+    assert_contains(run("example-own_kernel absent.cl", EXIT_FAILURE), "absent.cl");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, first_call_runs_the_default_until_its_problem_is_tuned);
+    tcase_add_test(tests, own_kernel_tunes_a_template_whose_path_has_spaces);
+    tcase_add_test(tests, own_kernel_names_a_template_that_is_missing);
+}
