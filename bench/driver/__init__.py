@@ -1,0 +1,1 @@
+"""Drives the contenders that bench/build makes, and reports on them."""

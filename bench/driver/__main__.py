@@ -1,0 +1,99 @@
+"""Times kjit beside its peers, and prints the tables as Markdown.
+
+Installs the peers and builds in build-bench/. Each problem is tuned, and then the contenders take turns at it, for
+several rounds. A turn is a new process, after a pause: it warms up, times calls to completion for half a second with
+the data in place, and has its result checked against double precision. All get the same random inputs, the same timer,
+and a thread for each processor that this command may use (see taskset). Nothing is prepacked, and a peer that can be
+called in two ways counts the faster.
+
+A missed target is reported; a contender that fails or is wrong ends the run with exit status 1.
+"""
+
+import argparse
+import dataclasses
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from .report import Report, bullets
+from .session import ROOT, BenchError, Session, Skipped
+from .tables import TABLES
+
+DATA_HELP = """The DeepBench table is skipped unless $KJIT_DATA/shapes/deepbench_gemm.csv lists the gemm shapes of
+baidu-research/DeepBench, in the columns m, n, k, a_t and b_t."""
+
+
+def positive(text: str) -> int:
+    if (value := int(text)) < 1:
+        raise ValueError(text)
+    return value
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}': {error}") from None
+
+
+def table_name(text: str) -> str:
+    if text not in TABLES:
+        raise argparse.ArgumentTypeError(f"unknown table '{text}' (there are {', '.join(TABLES)})")
+    return text
+
+
+def parse_arguments() -> argparse.Namespace:
+    tables = "\n".join(f"  {name:20}{table.title}" for name, table in TABLES.items())
+    parser = argparse.ArgumentParser(
+        "bench/run",
+        description=__doc__,
+        epilog=f"tables:\n{tables}\n\n{DATA_HELP}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("tables", nargs="*", type=table_name, metavar="TABLE", help="all of them by default")
+    add("--only", type=pattern, default="", metavar="REGEX", help="only the problems whose spec matches: 'n=64 '")
+    add("--budget", type=positive, default=60, metavar="SECONDS", help="for tuning each problem (60); winners are kept")
+    add("--retune", action="store_true", help="tune from nothing, as figures need after a change to kjit")
+    add("--rounds", type=positive, default=5, metavar="N", help="turns for each contender at each problem (5)")
+    add("--device", default="opencl", help="for kjit and CLBlast (opencl)")
+    add("--json", type=Path, metavar="FILE", help="also write the tables, every round and kjit's configs")
+    arguments = parser.parse_args()
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"--json: there is no folder '{arguments.json.parent}'")
+    return arguments
+
+
+def run_table(name: str, session: Session) -> Report:
+    try:
+        return TABLES[name].run(session)
+    except Skipped as reason:
+        return Report(notes={"skipped": str(reason)})
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    session = Session(arguments.device, arguments.budget, arguments.rounds, arguments.retune, arguments.only)
+    if subprocess.run([ROOT / "bench/build"]).returncode != 0:
+        raise BenchError("could not build the contenders")
+
+    conditions = session.describe()
+    print(bullets(conditions), flush=True)
+    reports = {}
+    for name in arguments.tables or TABLES:
+        report = run_table(name, session)
+        print(f"\n## {TABLES[name].title}\n\n{report.markdown()}", flush=True)
+        reports[name] = dataclasses.asdict(report)
+        if arguments.json:  # after each table, so that a later failure loses none
+            arguments.json.write_text(json.dumps({"conditions": conditions, "tables": reports}, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(f"bench/run: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,55 @@
+"""Who competes, and how one of them takes a turn."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from .session import BUILD, BenchError, Session
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    ways: tuple[str, ...]  # each is a program, OP-WAY; a problem counts the fastest
+
+
+KJIT = Contender("kjit", ("kjit",))
+OPENBLAS = Contender("OpenBLAS", ("openblas",))
+ONEDNN = Contender("oneDNN", ("onednn_sgemm", "onednn_matmul"))
+CLBLAST = Contender("CLBlast", ("clblast",))
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A turn whose result was checked and right."""
+
+    gflops: float  # of the median call
+    facts: dict[str, str]  # version, and for kjit origin and config
+
+
+def take_turn(session: Session, way: str, spec: str, **settings: str | Path) -> Turn:
+    output, _ = session.execute(f"{spec.split()[0]}-{way}", spec, KJIT_STORE=_store(session, spec), **settings)
+    facts = dict(re.findall(r"^(\w+)=(.*)", output, re.MULTILINE))
+    if facts.get("origin", "winner") != "winner":
+        raise BenchError(f"{spec}: kjit ran its {facts['origin']} config, not the tuned one")
+    call_ms = median(map(float, facts.pop("calls_ms").split()))
+    return Turn(float(facts.pop("flops")) / call_ms / 1e6, facts)
+
+
+def tune(session: Session, spec: str) -> None:
+    """Tunes kjit, which returns at once if the store has had the whole budget already."""
+    store = _store(session, spec)
+    store.parent.mkdir(parents=True, exist_ok=True)
+    if session.retune:
+        store.unlink(missing_ok=True)
+    # With the driver's cache warm from an earlier run, the budget would buy more trials than a user gets.
+    with tempfile.TemporaryDirectory() as cache:
+        options = f"effort=tune budget={session.budget_s}s"
+        take_turn(session, "kjit", spec, BENCH_PLAN_OPTIONS=options, POCL_CACHE_DIR=cache)
+
+
+def _store(session: Session, spec: str) -> Path:
+    """A store for each problem and budget, so that no winner gains from a longer search or from a neighbour's."""
+    return BUILD / "stores" / f"{session.budget_s}s" / f"{spec.replace(' ', ',')}.db"

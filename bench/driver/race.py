@@ -1,0 +1,88 @@
+"""A table of speeds: tuned kjit against its peers, problem by problem."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+
+from .contenders import KJIT, Contender, Turn, take_turn, tune
+from .report import Cell, Report, Spread, Verdict
+from .session import Session
+
+Turns = dict[str, list[Turn]]  # for each way, one a round
+
+
+@dataclass(frozen=True)
+class Target:
+    """kjit's speed over that of the fastest of `peers` is at least `ratio`: on each problem, or as a geometric mean."""
+
+    ratio: float
+    peers: tuple[Contender, ...]
+    on_each: bool = False
+
+    @property
+    def column(self) -> str:
+        names = ", ".join(peer.name for peer in self.peers)
+        return f"kjit / best of {names}" if len(self.peers) > 1 else f"kjit / {names}"
+
+    def measure(self, turns: Turns) -> Spread:
+        return Spread.of_ratios(_fastest(turns, KJIT), _fastest(turns, *self.peers))
+
+    def judge(self, ratios: list[Spread], is_whole: bool) -> Verdict:
+        figure = min(ratios, key=lambda ratio: ratio.median) if self.on_each else Spread.mean(ratios)
+        scope = "" if len(ratios) == 1 else " on the worst problem" if self.on_each else " as a geometric mean"
+        is_met = figure.median >= self.ratio if is_whole else None
+        return Verdict(f"{self.column} at least {self.ratio:g}{scope}", str(figure), is_met)
+
+
+@dataclass(frozen=True)
+class Race:
+    title: str
+    list_specs: Callable[[], list[str]]
+    targets: tuple[Target, ...]
+
+    @property
+    def contenders(self) -> list[Contender]:
+        return list(dict.fromkeys([KJIT, *(peer for target in self.targets for peer in target.peers)]))
+
+    def run(self, session: Session) -> Report:
+        specs = self.list_specs()
+        results = {spec: self._time(session, spec) for spec in session.select(specs)}
+
+        report = Report(rows=[self._row(spec, turns) for spec, turns in results.items()], raw=results)
+        means: dict[str, Cell] = {"problem": "geometric mean"}
+        for target in self.targets:
+            ratios = [target.measure(turns) for turns in results.values()]
+            means[target.column] = Spread.mean(ratios)
+            report.verdicts.append(target.judge(ratios, is_whole=len(results) == len(specs)))
+        if len(results) > 1:
+            report.rows.append(means)
+
+        first = next(iter(results.values()))
+        report.notes = {each.name: first[each.ways[0]][0].facts["version"] for each in self.contenders}
+        return report
+
+    def _time(self, session: Session, spec: str) -> Turns:
+        print(f"{spec}: tuning", file=sys.stderr)
+        tune(session, spec)
+        ways = [way for contender in self.contenders for way in contender.ways]
+        turns: Turns = {way: [] for way in ways}
+        for round_number in range(1, session.rounds + 1):
+            for way in ways:
+                turns[way].append(take_turn(session, way, spec))
+            ways.append(ways.pop(0))  # no one always goes first
+            speeds = ", ".join(f"{way} {taken[-1].gflops:.1f}" for way, taken in turns.items())
+            print(f"  round {round_number}: {speeds} GFLOP/s", file=sys.stderr)
+        return turns
+
+    def _row(self, spec: str, turns: Turns) -> dict[str, Cell]:
+        return {
+            "problem": spec,
+            **{f"{each.name} GFLOP/s": median(_fastest(turns, each)) for each in self.contenders},
+            **{target.column: target.measure(turns) for target in self.targets},
+        }
+
+
+def _fastest(turns: Turns, *contenders: Contender) -> list[float]:
+    """Each round's GFLOP/s for the way with the best median. Choosing afresh each round would reward noise."""
+    return max(([turn.gflops for turn in turns[way]] for each in contenders for way in each.ways), key=median)

@@ -1,0 +1,78 @@
+"""The conditions that every table runs under, and the one way to start a program in them."""
+
+import os
+import platform
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build-bench"
+THREADS = len(os.sched_getaffinity(0))
+PAUSE_S = 0.25
+PATIENCE_S = 300
+
+# A caller's settings for one contender could slow it (OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE do) or favour it.
+FOREIGN_SETTING = re.compile(r"(OPENBLAS|GOTO|OMP|GOMP|DNNL|ONEDNN|CLBLAST|POCL)_|KJIT_(EFFORT|STORE)")
+THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
+
+
+class BenchError(Exception):
+    """A contender failed or was wrong, so there is nothing to report."""
+
+
+class Skipped(Exception):
+    """A table can't run here; the message says why."""
+
+
+@dataclass(frozen=True)
+class Session:
+    device: str
+    budget_s: int
+    rounds: int
+    retune: bool
+    only: re.Pattern[str]
+
+    def select(self, specs: list[str]) -> list[str]:
+        selected = [spec for spec in specs if self.only.search(spec)]
+        if not selected:
+            raise Skipped(f"no spec matches '{self.only.pattern}'")
+        return selected
+
+    def execute(self, program: str, *args: str, **settings: str | Path) -> tuple[str, float]:
+        """Runs a built program after a pause, and gives its output and the milliseconds from its start to its end."""
+        environment: dict[str, str | Path] = {
+            **{name: value for name, value in os.environ.items() if not FOREIGN_SETTING.match(name)},
+            **dict.fromkeys(THREAD_COUNTS, str(THREADS)),
+            "OMP_PROC_BIND": "spread",  # as oneDNN's guide to benchmarking advises
+            "KJIT_DEVICE": self.device,
+            "POCL_CACHE_DIR": BUILD / "pocl-cache",
+            **settings,
+        }
+        what = " ".join([program, *args])
+        time.sleep(PAUSE_S)
+        start_s = time.perf_counter()
+        try:
+            done = subprocess.run(
+                [BUILD / "kjit" / program, *args],
+                env=environment,
+                capture_output=True,
+                text=True,
+                timeout=self.budget_s + PATIENCE_S,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise BenchError(f"{what}: still running after {error.timeout:.0f} s") from None
+        elapsed_ms = (time.perf_counter() - start_s) * 1e3
+        if done.returncode != 0:
+            raise BenchError(f"{what}: exit status {done.returncode}\n{done.stderr.rstrip()}")
+        return done.stdout, elapsed_ms
+
+    def describe(self) -> dict[str, str]:
+        cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+        return {
+            "CPU": f"{cpu[1] if cpu else platform.machine()}, {THREADS} threads",
+            "tuning": f"at most {self.budget_s} s a problem",
+            "figures": f"the median of {self.rounds} rounds (lowest to highest); ratios are taken within a round",
+        }

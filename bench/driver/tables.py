@@ -1,0 +1,46 @@
+"""Every table: its problems, fixed before any tuning, and its targets."""
+
+import csv
+import os
+from pathlib import Path
+
+from .contenders import CLBLAST, ONEDNN, OPENBLAS
+from .race import Race, Target
+from .session import Skipped
+from .startup import Startup
+
+
+def gemm(m: int, n: int, k: int, ta: int = 0, tb: int = 0) -> str:
+    return f"gemm m={m} n={n} k={k} ta={ta} tb={tb}"
+
+
+def read_data(name: str) -> list[dict[str, str]]:
+    folder = os.environ.get("KJIT_DATA")
+    if not folder or not (path := Path(folder, name)).is_file():
+        raise Skipped(f"KJIT_DATA must name a folder that holds {name}")
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def deepbench_gemms() -> list[str]:
+    """The distinct shapes under 20 GFLOP are put in order of size; these stand at the middle of each tenth."""
+    rows = read_data("shapes/deepbench_gemm.csv")
+    shapes = {tuple(int(row[column]) for column in ("m", "n", "k", "a_t", "b_t")) for row in rows}
+    ranked = sorted((flops, m, n, k, ta, tb) for m, n, k, ta, tb in shapes if (flops := 2 * m * n * k) < 20e9)
+    return [gemm(*ranked[(2 * tenth + 1) * len(ranked) // 20][1:]) for tenth in range(10)]
+
+
+AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
+
+TABLES: dict[str, Race | Startup] = {
+    "gemm-1024": Race(
+        "f32 gemm, 1024³",
+        lambda: [gemm(1024, 1024, 1024)],
+        (Target(0.85, (OPENBLAS, ONEDNN)), AHEAD_OF_CLBLAST),
+    ),
+    "gemm-deepbench": Race(
+        "f32 gemm, ten DeepBench shapes",
+        deepbench_gemms,
+        (Target(0.7, (OPENBLAS, ONEDNN)), AHEAD_OF_CLBLAST),
+    ),
+    "startup": Startup("From process start to result, first and second process", size=256, most_ratio=0.25),
+}

@@ -1,0 +1,54 @@
+/* kjit as a contender, for any op, through its public API. BENCH_PLAN_OPTIONS holds the options of the plan. */
+#include "bench/harness/contender.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct bench_contender {
+    const bench_workload *workload;
+    kjit_context *ctx;
+    kjit_plan *plan;
+    kjit_buffer **buffers;
+    kjit_arg *args;
+};
+
+kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench_contender **out)
+{
+    bench_contender *self = *out = KJ_NEW(arena, bench_contender, 1);
+    KJ_NEED(self);
+    self->workload = workload;
+    KJ_NEED(self->buffers = KJ_NEW(arena, kjit_buffer *, workload->arrays.count));
+    KJ_NEED(self->args = KJ_NEW(arena, kjit_arg, workload->arrays.count));
+
+    KJ_TRY(kjit_open(NULL, &self->ctx));
+    KJ_TRY(kjit_plan_create(self->ctx, workload->spec, getenv("BENCH_PLAN_OPTIONS"), NULL, 0, &self->plan));
+    for (size_t i = 0; i < workload->arrays.count; i++) {
+        bench_array array = workload->arrays.items[i];
+        KJ_TRY(kjit_buffer_create(self->ctx, array.bytes, &self->buffers[i]));
+        KJ_TRY(kjit_buffer_write(self->buffers[i], 0, array.data, array.bytes));
+        self->args[i] = kjit_buf(array.name, self->buffers[i]);
+    }
+    return KJIT_OK;
+}
+
+kjit_status bench_run(bench_contender *self)
+{
+    KJ_TRY(kjit_run(self->plan, self->args, self->workload->arrays.count, NULL));
+    return kjit_wait(self->ctx, NULL);
+}
+
+kjit_status bench_finish(bench_contender *self)
+{
+    for (size_t i = 0; i < self->workload->arrays.count; i++) {
+        bench_array array = self->workload->arrays.items[i];
+        if (array.is_output)
+            KJ_TRY(kjit_buffer_read(self->buffers[i], 0, array.data, array.bytes));
+    }
+
+    const char *model, *origin, *config;
+    KJ_TRY(kjit_context_text(self->ctx, "model", &model));
+    KJ_TRY(kjit_plan_text(self->plan, "origin", &origin));
+    KJ_TRY(kjit_plan_text(self->plan, "config", &config));
+    printf("version=%s on %s\norigin=%s\nconfig=%s\n", kjit_version(), model, origin, config);
+    return KJIT_OK;
+}
