@@ -76,6 +76,9 @@ typedef struct kj_backend {
     kjit_status (*open)(kj_device *device);
     void (*close)(kj_device *device);
 
+    /* Whether a stream of the caller's can take a run; null if any can. */
+    kjit_status (*check_stream)(void *stream);
+
     /* A fence is a point in a stream. `mark` makes one, or moves it, to the end of what is queued; `await` holds back
      * what is queued next until a fence is passed. Only `wait` and `time` block the host. */
     kjit_status (*wait)(kj_device *device, void *stream);

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 kjit_status kj_library_bind(void *library, const char *title, const kj_symbol *symbols, size_t count)
 {
@@ -28,11 +29,21 @@ kj_hash_hex kj_library_build(void *library, const char *symbol)
 kjit_status kj_load_once(kj_once *once, kjit_status (*load)(void))
 {
     pthread_mutex_lock(&once->lock);
-    if (!once->is_done) {
+    if (!once->loaded_by) {
         once->status = load();
         snprintf(once->error, sizeof once->error, "%s", kjit_error());
-        once->is_done = true;
+        once->loaded_by = getpid();
     }
     pthread_mutex_unlock(&once->lock);
     return once->status == KJIT_OK ? KJIT_OK : KJ_FAIL(once->status, "%s", once->error);
+}
+
+kjit_status kj_load_driver_once(kj_once *once, kjit_status (*load)(void))
+{
+    KJ_TRY(kj_load_once(once, load));
+    if (once->loaded_by != getpid())
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
+                       "the driver was started before a fork, and does not survive one: fork before the first "
+                       "kjit_open, or have the child run a new program");
+    return KJIT_OK;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <pthread.h>
+#include <sys/types.h>
 
 /* A function of a library, and where its address goes. */
 typedef struct kj_symbol {
@@ -21,10 +22,13 @@ kj_hash_hex kj_library_build(void *library, const char *symbol);
 /* The outcome of loading a library: `static kj_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};` */
 typedef struct kj_once {
     pthread_mutex_t lock;
-    bool is_done;
+    pid_t loaded_by; /* 0 until then */
     kjit_status status;
     char error[1024];
 } kj_once;
 
 /* Calls `load` the first time. Every call, on any thread, gives the status and the error that it gave. */
 kjit_status kj_load_once(kj_once *once, kjit_status (*load)(void));
+
+/* The same for a driver. Its threads stay with the process that loaded it, so this fails in a child forked since. */
+kjit_status kj_load_driver_once(kj_once *once, kjit_status (*load)(void));

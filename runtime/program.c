@@ -140,6 +140,10 @@ static kjit_status run_locked(kj_program *program, const kj_bindings *bindings, 
 
 kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, void *stream)
 {
+    const kj_backend *backend = program->device->backend;
+    if (stream && backend->check_stream)
+        KJ_TRY(backend->check_stream(stream));
+
     pthread_mutex_lock(&program->lock);
     kjit_status status = run_locked(program, bindings, kj_stream_or_own(program->device, stream));
     pthread_mutex_unlock(&program->lock);

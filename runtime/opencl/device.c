@@ -85,6 +85,15 @@ static void close_device(kj_device *device)
 
 /* ---- Queues ---- */
 
+static kjit_status check_queue(void *stream)
+{
+    cl_command_queue_properties properties;
+    KJ_TRY(KJ_CL_GET(&properties, clGetCommandQueueInfo, stream, CL_QUEUE_PROPERTIES));
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return KJ_BAD_INPUT("the stream is an out-of-order queue, and a run's steps need an in-order one");
+    return KJIT_OK;
+}
+
 static kjit_status wait_for(kj_device *device, void *stream)
 {
     (void)device;
@@ -197,6 +206,7 @@ const kj_backend kj_opencl_backend = {
     .describe = describe,
     .open = open_device,
     .close = close_device,
+    .check_stream = check_queue,
     .wait = wait_for,
     .time = time_work,
     .mark = mark,

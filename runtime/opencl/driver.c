@@ -158,7 +158,7 @@ static kjit_status load(void)
 kjit_status kj_opencl_discover(size_t *count)
 {
     static kj_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    KJ_TRY(kj_load_once(&once, load));
+    KJ_TRY(kj_load_driver_once(&once, load));
     *count = kj_cl.device_count;
     return KJIT_OK;
 }

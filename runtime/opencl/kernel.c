@@ -66,9 +66,9 @@ static kjit_status check_count(const kj_recipe *recipe, const kj_launch *launch)
 static bool scalar_fits(kj_dtype dtype, const char *type)
 {
     static const char *const types[KJ_DTYPE_COUNT] = {
-        [KJ_F16] = "half", [KJ_F32] = "float", [KJ_F64] = "double", [KJ_I8] = "char",
-        [KJ_I16] = "short", [KJ_I32] = "int", [KJ_I64] = "long", [KJ_U8] = "uchar",
-        [KJ_U16] = "ushort", [KJ_U32] = "uint", [KJ_U64] = "ulong",
+        [KJ_F16] = "half",   [KJ_F32] = "float", [KJ_F64] = "double", [KJ_I8] = "char",
+        [KJ_I16] = "short",  [KJ_I32] = "int",   [KJ_I64] = "long",   [KJ_U8] = "uchar",
+        [KJ_U16] = "ushort", [KJ_U32] = "uint",  [KJ_U64] = "ulong",
     };
     if (dtype == KJ_BF16) /* OpenCL has no such type, so kernels take its bits */
         dtype = KJ_U16;
@@ -210,27 +210,16 @@ static kjit_status set_arguments(const kj_program *program, const kj_launch *lau
         if (has_offset(recipe, arg))
             KJ_TRY(set_base_and_offset(launch->kernel, index++, &recipe->buffers.items[arg->buffer], operand->memory));
         else if (arg->kind == KJ_ARG_BUFFER)
-            KJ_TRY(set_pointer(program->device, launch->kernel, index, &recipe->buffers.items[arg->buffer], operand, held));
+            KJ_TRY(set_pointer(program->device, launch->kernel, index, &recipe->buffers.items[arg->buffer], operand,
+                               held));
         else if (!kj_is_constant(arg->value))
             KJ_TRY(kj_opencl_check("clSetKernelArg", set_value(launch->kernel, index, arg, operand)));
     }
     return KJIT_OK;
 }
 
-static kjit_status check_queue(cl_command_queue queue)
-{
-    cl_command_queue_properties properties;
-    KJ_TRY(KJ_CL_GET(&properties, clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES));
-    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        return KJ_BAD_INPUT("the stream is an out-of-order queue, and a run's steps need an in-order one");
-    return KJIT_OK;
-}
-
 kjit_status kj_opencl_launch(kj_program *program, const kj_launch *launch, void *stream)
 {
-    if (stream != program->device->stream)
-        KJ_TRY(check_queue(stream));
-
     __attribute__((cleanup(release_sub_buffers))) sub_buffers held = {.count = 0};
     KJ_TRY(set_arguments(program, launch, &held));
 

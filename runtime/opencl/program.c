@@ -3,7 +3,8 @@
 #include "runtime/opencl/common.h"
 
 /* Clang counts its errors on the process's stderr ("1 error generated.") unless carets are off. PoCL refuses that
- * option by itself; but it checks options by splitting at spaces, and passes them on by splitting at any white space. */
+ * option by itself; but it checks options by splitting at spaces, and passes them on by splitting at any white space.
+ */
 static const char *quiet_option(const kj_opencl_device *device)
 {
     if (device->is_pocl)
@@ -36,7 +37,8 @@ static kjit_status create_from_binary(kj_program *program, kj_blob binary)
     cl_int code;
     const unsigned char *data = binary.data;
     const cl_device_id *id = &kj_opencl_device_of(program->device)->id;
-    program->module = kj_cl.clCreateProgramWithBinary(program->device->context, 1, id, &binary.bytes, &data, NULL, &code);
+    program->module =
+        kj_cl.clCreateProgramWithBinary(program->device->context, 1, id, &binary.bytes, &data, NULL, &code);
     return kj_opencl_check("clCreateProgramWithBinary", code);
 }
 
