@@ -1,6 +1,6 @@
 /* The commands that only look: devices, ops and show. */
-#include "runtime/runtime.h"
 #include "tests/cli/user.h"
+#include "tests/runtime/has_nvrtc.h"
 
 #include <unistd.h>
 
@@ -119,16 +119,6 @@ START_TEST(cubin_is_not_written_to_a_terminal)
 }
 END_TEST
 
-static bool has_nvrtc(void)
-{
-    KJ_SCRATCH(scratch);
-    kj_facts facts;
-    kj_blob ptx;
-    kj_recipe empty = {.language = KJ_CUDA, .source = ""};
-    return kj_arch_facts("sm_90a", &facts) == KJIT_OK &&
-           kj_cuda_compile(&scratch, &empty, &facts, KJ_PTX, &ptx) != KJIT_ERROR_UNAVAILABLE;
-}
-
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, each_listed_device_opens_by_its_name);
@@ -140,8 +130,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, cuda_template_asks_for_cuda_whatever_else_there_is);
     tcase_add_test(tests, named_architecture_needs_no_device);
     tcase_add_test(tests, cubin_is_not_written_to_a_terminal);
-    if (has_nvrtc())
+    if (has_nvrtc("show --emit ptx and cubin"))
         tcase_add_test(tests, cubin_is_an_elf_file_and_ptx_names_its_target);
-    else
-        skip_tests("show --emit ptx and cubin", kjit_error());
 }

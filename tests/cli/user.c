@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -99,14 +98,6 @@ void assert_refused(const char *command, const char *cause)
 void pause_briefly(void)
 {
     usleep(POLL_US);
-}
-
-void hide_devices(void)
-{
-    ck_assert_int_eq(mkdir("no-vendors", S_IRWXU), 0);
-    setenv("OCL_ICD_VENDORS", "no-vendors", 1);
-    unsetenv("OCL_ICD_FILENAMES");
-    setenv("CUDA_VISIBLE_DEVICES", "", 1);
 }
 
 terminal open_terminal(unsigned short columns)
@@ -210,18 +201,5 @@ void assert_floats(const char *path, const char *shape, const float *values, siz
 
 void write_saxpy(const char *path)
 {
-    write_text(path, "#pragma kjit op saxpy\n"
-                     "#pragma kjit size n\n"
-                     "#pragma kjit in x: f32[n]\n"
-                     "#pragma kjit inout y: f32[n]\n"
-                     "#pragma kjit scalar alpha: f32 = 2.0\n"
-                     "#pragma kjit tune BLOCK = [64, 128, 256, 512] default 256\n"
-                     "#pragma kjit tune PER_THREAD = [2**i for i in range(4)]\n"
-                     "#pragma kjit require BLOCK * PER_THREAD <= 2048\n"
-                     "#pragma kjit launch saxpy(x, y, alpha, i32(n)) grid(cdiv(n, BLOCK * PER_THREAD)) block(BLOCK)\n"
-                     "__kernel void saxpy(__global const float *x, __global float *y, float alpha, int n)\n"
-                     "{\n"
-                     "    for (int j = 0, i = get_global_id(0) * PER_THREAD; j < PER_THREAD && i < n; j++, i++)\n"
-                     "        y[i] += alpha * x[i];\n"
-                     "}\n");
+    write_text(path, contents(SOURCE_DIR "/examples/saxpy.cl").data);
 }

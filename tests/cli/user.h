@@ -1,6 +1,7 @@
 /* What a user does: types shell commands with kjit on the PATH, and makes and reads files. */
 #pragma once
 
+#include "tests/support/surroundings.h"
 #include "tests/support/test.h"
 
 #include <jansson.h>
@@ -55,9 +56,6 @@ void assert_refused(const char *command, const char *cause);
     while (!(condition))                                                                                               \
     pause_briefly()
 void pause_briefly(void);
-
-/* Leaves kjit no OpenCL platform and no CUDA device. */
-void hide_devices(void);
 
 /* A pseudo-terminal that a command can be redirected to. */
 typedef struct terminal {
