@@ -67,6 +67,7 @@ set_target_properties(kjit-cli PROPERTIES OUTPUT_NAME kjit)
 add_dependencies(kjit-cli kjit-worker)
 
 if(KJIT_TESTS)
+    add_subdirectory(tests/conformance/harness)
     pkg_check_modules(CHECK IMPORTED_TARGET check)
     if(CHECK_FOUND)
         enable_testing()

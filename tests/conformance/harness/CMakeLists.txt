@@ -1,0 +1,9 @@
+# A program of its own, so that it runs under Oclgrind or compute-sanitizer, and on a machine without Check.
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(conformance STATIC ${sources})
+target_link_libraries(conformance PUBLIC kj_tuner)
+
+add_executable(kjit-conformance main.c)
+target_link_libraries(kjit-conformance PRIVATE conformance)
