@@ -34,6 +34,7 @@ typedef struct kj_expr {
     const struct kj_expr *const *args;
     size_t arg_count;
     size_t depth, size; /* of the tree under this node */
+    uint64_t slots;     /* a bit for each slot that the tree uses */
 } kj_expr;
 
 /* What names mean, innermost first; null is the empty scope. A meaning is bound, when it is used, in the scope that
@@ -44,7 +45,7 @@ typedef struct kj_scope {
     const struct kj_scope *outer;
 } kj_scope;
 
-/* Each puts one more name in front of `*scope`. The name is not copied. */
+/* Each puts one more name in front of `*scope`. The name is not copied. A slot is below 64. */
 kjit_status kj_scope_define(kj_arena *arena, const kj_scope **scope, const char *name, const kj_expr *meaning);
 kjit_status kj_scope_constant(kj_arena *arena, const kj_scope **scope, const char *name, kj_value value);
 kjit_status kj_scope_slot(kj_arena *arena, const kj_scope **scope, const char *name, size_t slot);

@@ -19,16 +19,17 @@ static bool meets(const kj_constraint *constraint, const kj_value *slots)
     return kj_expr_eval(&scratch, constraint->test, slots, &result) == KJIT_OK && kj_value_truth(result);
 }
 
-static bool meets_constraints_at(walk *w, size_t depth)
+/* The first constraint that the parameter at `depth` completes and fails, or null. */
+static const kj_constraint *find_obstacle(walk *w, size_t depth)
 {
     KJ_EACH (constraint, w->subspace->constraints) {
         if (constraint->last != depth || meets(constraint, w->slots))
             continue;
         if (!w->blamed || depth > w->blamed->last || (depth == w->blamed->last && constraint > w->blamed))
             w->blamed = constraint;
-        return false;
+        return constraint;
     }
-    return true;
+    return NULL;
 }
 
 /* The `nth` closest index to `centre` among `count`, the lower one first. */
@@ -40,10 +41,13 @@ static size_t nth_closest(size_t centre, size_t nth, size_t count)
     return nth % 2 ? centre - (nth + 1) / 2 : centre + nth / 2;
 }
 
-/* Gives false once the walk is to stop. */
-static bool descend(walk *w, size_t depth)
+/* Gives false once the walk is to stop. `*culprits` gets a bit for each parameter whose change could lead to another
+ * valid config. The others are jumped over on the way back, or else a clash between the first parameter and the last
+ * would be met again for every combination of those between. */
+static bool descend(walk *w, size_t depth, uint64_t *culprits)
 {
-    if (depth == w->subspace->parameters.count)
+    *culprits = depth == w->subspace->parameters.count ? UINT64_MAX : 0;
+    if (*culprits)
         return w->visit(w->user, &w->config);
 
     kj_value values = w->subspace->parameters.items[depth].values;
@@ -54,8 +58,16 @@ static bool descend(walk *w, size_t depth)
         size_t choice = nth_closest(w->start.choices[depth], nth, values.list.count);
         w->config.choices[depth] = (uint16_t)choice;
         w->slots[depth] = values.list.items[choice];
-        if (meets_constraints_at(w, depth) && !descend(w, depth + 1))
+
+        const kj_constraint *obstacle = find_obstacle(w, depth);
+        uint64_t causes = obstacle ? obstacle->test->slots : 0;
+        if (!obstacle && !descend(w, depth + 1, &causes))
             return false;
+        if (!(causes >> depth & 1)) {
+            *culprits = causes;
+            break;
+        }
+        *culprits |= causes;
     }
     return true;
 }
@@ -74,7 +86,7 @@ static walk start_walk(const kj_space *space, const kj_config *start, size_t ste
 bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user)
 {
     walk w = start_walk(space, &(kj_config){.subspace = (uint16_t)subspace}, SIZE_MAX, visit, user);
-    return descend(&w, 0);
+    return descend(&w, 0, &(uint64_t){0});
 }
 
 static bool take_first(void *found, const kj_config *config)
@@ -88,7 +100,7 @@ kjit_status kj_config_repair(const kj_space *space, kj_config *config)
 {
     bool found = false;
     walk w = start_walk(space, config, KJ_MAX_WALK_STEPS, take_first, &found);
-    bool is_complete = descend(&w, 0);
+    bool is_complete = descend(&w, 0, &(uint64_t){0});
     if (found) {
         *config = w.config;
         return KJIT_OK;

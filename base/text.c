@@ -93,7 +93,7 @@ void kj_text_add_real(kj_text *text, double value)
     }
     char digits[32];
     locale_t callers = uselocale(c_locale());
-    for (int precision = 15; precision <= 17; precision++) {
+    for (int precision = fpclassify(value) == FP_SUBNORMAL ? 1 : 15; precision <= 17; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         if (strtod(digits, NULL) == value)
             break;

@@ -1,5 +1,6 @@
 #include "base/value.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -18,12 +19,22 @@ bool kj_value_truth(kj_value value)
     }
 }
 
+/* A double would round the integers past 2^53. */
+static long double exactly(kj_value number)
+{
+    _Static_assert(LDBL_MANT_DIG >= 64, "a long double holds every integer");
+    return number.kind == KJ_INT ? (long double)number.integer : number.real;
+}
+
+bool kj_value_less(kj_value a, kj_value b)
+{
+    return exactly(a) < exactly(b);
+}
+
 bool kj_value_equal(kj_value a, kj_value b)
 {
-    if (a.kind == KJ_INT && b.kind == KJ_INT)
-        return a.integer == b.integer;
     if (kj_value_is_number(a) && kj_value_is_number(b))
-        return kj_value_real(a) == kj_value_real(b);
+        return exactly(a) == exactly(b);
     if (a.kind != b.kind)
         return false;
     if (a.kind == KJ_STRING)
@@ -87,9 +98,12 @@ kjit_status kj_value_store(kj_value value, kj_dtype dtype, void *to)
 {
     if (!kj_value_is_number(value))
         return KJ_BAD_INPUT("%s needs a number, not %s", kj_dtype_name(dtype), kj_value_kind_name(value));
-    double real = kj_value_real(value);
+    double real = kj_value_real(value), rounded;
     if (kj_dtype_is_float(dtype)) {
         kj_dtype_narrow(dtype, &real, 1, to);
+        kj_dtype_widen(dtype, to, 1, &rounded);
+        if (isinf(rounded) && !isinf(real))
+            return KJ_BAD_INPUT("%g does not fit in %s", real, kj_dtype_name(dtype));
         return KJIT_OK;
     }
 

@@ -49,9 +49,10 @@ static inline double kj_value_real(kj_value value)
     return value.kind == KJ_INT ? (double)value.integer : value.real;
 }
 
-/* Python's `bool(value)` and `a == b`. */
+/* Python's `bool(value)` and `a == b`, and for numbers only, `a < b`. */
 bool kj_value_truth(kj_value value);
 bool kj_value_equal(kj_value a, kj_value b);
+bool kj_value_less(kj_value a, kj_value b);
 
 /* "an integer", "a list" and so on, for errors. */
 const char *kj_value_kind_name(kj_value value);
@@ -65,5 +66,6 @@ ptrdiff_t kj_value_find_word(kj_value values, const char *word);
 /* The reverse of kj_value_from_word. A list's items come out with ", " between them. */
 void kj_text_add_value(kj_text *text, kj_value value);
 
-/* Writes a number as one element of `dtype`. Fails if an integer type can't hold it exactly. */
+/* Writes a number as one element of `dtype`. Fails if it is outside the type's range, or is not whole and the type
+ * is an integer. */
 kjit_status kj_value_store(kj_value value, kj_dtype dtype, void *to);

@@ -112,10 +112,8 @@ kjit_status kj_extreme(const kj_call *call, kj_value *out)
     bool is_max = kj_same(call->function->name, "max");
     *out = numbers.args[0];
     for (size_t i = 1; i < numbers.count; i++) {
-        kj_value next = numbers.args[i], low = is_max ? *out : next, high = is_max ? next : *out;
-        bool are_ints = low.kind == KJ_INT && high.kind == KJ_INT;
-        if (are_ints ? low.integer < high.integer
-                     : kj_value_real(low) < kj_value_real(high) || isnan(kj_value_real(next)))
+        kj_value next = numbers.args[i];
+        if ((is_max ? kj_value_less(*out, next) : kj_value_less(next, *out)) || isnan(kj_value_real(next)))
             *out = next;
     }
     return KJIT_OK;

@@ -74,7 +74,7 @@ static kjit_status divmod(const kj_call *call, kj_value *quotient, kj_value *rem
     if (!are_ints(call)) {
         double a = real_arg(call, 0), b = real_arg(call, 1), rest = fmod(a, b);
         bool wraps = rest != 0 && (rest < 0) != (b < 0);
-        *remainder = kj_real(wraps ? rest + b : rest);
+        *remainder = kj_real(copysign(wraps ? rest + b : rest, b));
         return give_real(call, b == 0 ? a / b : rint((a - rest) / b) - wraps, quotient);
     }
     int64_t a = int_arg(call, 0), b = int_arg(call, 1);
@@ -95,6 +95,10 @@ kjit_status kj_floor_divide(const kj_call *call, kj_value *out)
 kjit_status kj_modulo(const kj_call *call, kj_value *out)
 {
     kj_value quotient;
+    if (are_ints(call) && int_arg(call, 1) == -1) { /* whose quotient alone may overflow */
+        *out = kj_int(0);
+        return KJIT_OK;
+    }
     return divmod(call, &quotient, out);
 }
 
@@ -136,11 +140,12 @@ kjit_status kj_shift(const kj_call *call, kj_value *out)
     if (!are_ints(call))
         return KJ_WRONG_KINDS(call);
     int64_t a = int_arg(call, 0), bits = int_arg(call, 1);
-    if (bits < 0 || bits > 63)
+    if (bits < 0)
         return KJ_BAD_INPUT("cannot shift by %" PRId64 " bits", bits);
-    bool is_left = *call->function->name == '<';
-    int64_t result = is_left ? (int64_t)((uint64_t)a << bits) : a >> bits;
-    return give_int(call, is_left && result >> bits != a, &result, out);
+    bits = bits < 64 ? bits : 64; /* which is as good as any more */
+    __int128 wide = *call->function->name == '<' ? a * ((__int128)1 << bits) : (__int128)a >> bits;
+    int64_t result = (int64_t)wide;
+    return give_int(call, result != wide, &result, out);
 }
 
 static kjit_status multiply_by_sign(const kj_call *call, int sign, kj_value *out)
@@ -167,10 +172,8 @@ kjit_status kj_compare(const kj_call *call, kj_value *out)
     if (!are_numbers(call))
         return KJ_WRONG_KINDS(call);
     const char *name = call->function->name;
-    size_t low = *name == '>', high = !low;
-    bool is_less =
-        are_ints(call) ? int_arg(call, low) < int_arg(call, high) : real_arg(call, low) < real_arg(call, high);
-    *out = kj_int(is_less || (name[1] == '=' && kj_value_equal(call->args[0], call->args[1])));
+    kj_value low = call->args[*name == '>'], high = call->args[*name != '>'];
+    *out = kj_int(kj_value_less(low, high) || (name[1] == '=' && kj_value_equal(low, high)));
     return KJIT_OK;
 }
 

@@ -41,7 +41,7 @@ static kjit_status constant(parser *p, kj_value value, const kj_expr **out)
 
 static kjit_status parse_number(parser *p, const kj_expr **out)
 {
-    bool is_hex = kj_starts_with(p->at, "0x");
+    bool is_hex = kj_starts_with(p->at, "0x") || kj_starts_with(p->at, "0X");
     const char *end = p->at;
     while (kj_is_name_char(*end) || *end == '.' || (!is_hex && (*end == '+' || *end == '-') && strchr("eE", end[-1])))
         end++;
@@ -51,6 +51,8 @@ static kjit_status parse_number(parser *p, const kj_expr **out)
 
     errno = 0;
     int64_t integer = strtoll(word, &digits_end, is_hex ? 16 : 10);
+    if (!*digits_end && !is_hex && *word == '0' && integer)
+        return KJ_BAD_INPUT("bad number '%.100s': a leading zero would make it octal in C", word);
     if (!*digits_end)
         return errno ? KJ_BAD_INPUT("%.100s is too large an integer", word) : constant(p, kj_int(integer), out);
     double real;

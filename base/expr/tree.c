@@ -4,9 +4,11 @@
 kjit_status kj_expr_make(kj_arena *arena, kj_expr node, const kj_expr **out)
 {
     node.depth = node.size = 1;
+    node.slots = node.kind == KJ_EXPR_SLOT ? (uint64_t)1 << node.slot : 0;
     for (size_t i = 0; i < node.arg_count; i++) {
         node.depth = node.args[i]->depth < node.depth ? node.depth : node.args[i]->depth + 1;
         node.size += node.args[i]->size;
+        node.slots |= node.args[i]->slots;
     }
     if (node.depth > KJ_MAX_EXPR_DEPTH)
         return KJ_BAD_INPUT("an expression nests more than %d deep", KJ_MAX_EXPR_DEPTH);
