@@ -1,5 +1,6 @@
 #include "codegen/expand.h"
 
+#include "base/scan.h"
 #include "codegen/c_text.h"
 #include "codegen/evaluate.h"
 
@@ -37,11 +38,19 @@ static void go_to_line(kj_expansion *x, kj_place place)
     x->next = place;
 }
 
+/* Whether a line is #else, #elif or #endif. */
+static bool ends_preprocessor_branch(const char *line)
+{
+    return kj_accept(&line, "#") && (kj_accept(&line, "else") || kj_accept(&line, "elif") || kj_accept(&line, "endif"));
+}
+
 static void add_text(kj_expansion *x, const kj_node *node)
 {
     go_to_line(x, node->place);
     kj_text_append(&x->source, node->text, strlen(node->text));
     x->next.line += kj_ends_with(node->text, "\n");
+    if (ends_preprocessor_branch(node->text))
+        x->next.file = NULL; /* a branch that is skipped takes its #line directives with it */
 }
 
 static kjit_status add_splice(kj_expansion *x, const kj_node *node, const kj_scope *scope)

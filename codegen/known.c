@@ -9,7 +9,8 @@ kjit_status kj_know_builtins(kj_template_reader *r)
     kj_names facts = kj_device_names();
     KJ_EACH (name, facts)
         KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){.name = *name, .kind = KJ_KNOWN_FACT}));
-    return kj_declare(r, (kj_known){.name = "align", .kind = KJ_KNOWN_VALUE, .is_in_signature = true});
+    KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){.name = "align", .kind = KJ_KNOWN_VALUE, .is_in_signature = true}));
+    return KJIT_OK;
 }
 
 const kj_known *kj_find_known(const kj_template_reader *r, const char *name)
@@ -20,15 +21,32 @@ const kj_known *kj_find_known(const kj_template_reader *r, const char *name)
     return NULL;
 }
 
+/* Whether a word already means something in a spec or an expression, as `variant`, `f32` and `inf` do. */
+static bool is_reserved(const char *name)
+{
+    KJ_SCRATCH(scratch);
+    const kj_expr *meaning = NULL;
+    kj_dtype dtype;
+    return kj_same(name, "variant") || kj_same(name, "align") || kj_dtype_find(name, &dtype) ||
+           kj_expr_parse(&scratch, name, &meaning) == KJIT_ERROR_INPUT || (meaning && meaning->kind != KJ_EXPR_NAME);
+}
+
+/* The facts come first among the known names. */
+static uint64_t fact_bit(const kj_template_reader *r, const kj_known *known)
+{
+    return known->kind == KJ_KNOWN_FACT ? (uint64_t)1 << (known - r->known.items) : 0;
+}
+
 kjit_status kj_declare(kj_template_reader *r, kj_known known)
 {
     /* A template may reuse the name of a device fact, so that adding a fact breaks none. */
     const kj_known *before = kj_find_known(r, known.name);
-    kj_dtype dtype;
-    if (kj_same(known.name, "variant") || kj_dtype_find(known.name, &dtype) || (before && kj_same(known.name, "align")))
+    if (is_reserved(known.name))
         return KJ_BAD_INPUT("the name '%s' is reserved", known.name);
     if (before && before->kind != KJ_KNOWN_FACT)
         return KJ_BAD_INPUT("'%s' is declared twice", known.name);
+    if (before && (r->facts_used & fact_bit(r, before)))
+        return KJ_BAD_INPUT("'%s' has been used as the device's, so it can't be declared now", known.name);
     if (r->known.count == MAX_NAMES)
         return KJ_BAD_INPUT("a template may declare at most %d names", MAX_NAMES);
     KJ_NEED(KJ_PUSH(r->arena, &r->known, known));
@@ -56,6 +74,7 @@ kjit_status kj_check_names(kj_template_reader *r, const kj_expr *expr, bool *is_
             return KJ_BAD_INPUT("'%s' is an array, and has no value here", *name);
         if (is_of_signature)
             *is_of_signature &= known->is_in_signature;
+        r->facts_used |= fact_bit(r, known);
         r->variant->can_sample |= known->kind == KJ_KNOWN_FACT && kj_same(*name, KJ_SAMPLE_STRIDE);
     }
     return KJIT_OK;
@@ -78,6 +97,7 @@ kjit_status kj_read_clause(kj_template_reader *r, const char *what, size_t min, 
         KJ_NEED(KJ_PUSH(r->arena, out, item));
     } while (kj_accept(&r->at, ","));
     if (out->count < min || out->count > max)
-        return KJ_BAD_INPUT("%s takes %s%zu, not %zu values", what, min < max ? "at most " : "", max, out->count);
+        return KJ_BAD_INPUT("%s takes %s%zu value%s, not %zu", what, min < max ? "at most " : "", max,
+                            max == 1 ? "" : "s", out->count);
     return kj_expect(&r->at, ")");
 }

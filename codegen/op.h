@@ -69,7 +69,8 @@ typedef struct kj_op {
     kj_decls signature;
     kj_formula tolerance, flops, bytes;
     KJ_LIST(kj_variant) variants;
-    kj_hash hash; /* of every file that went into it */
+    kj_names files; /* every file that went into it */
+    kj_hash hash;   /* of their text */
 } kj_op;
 
 kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out);

@@ -85,6 +85,12 @@ static kjit_status resolve_align(resolver *r)
     return define(r, "align", kj_int(bytes), true);
 }
 
+static kjit_status eval_default_size(resolver *r, const kj_decl *decl, int64_t *out)
+{
+    kjit_status status = kj_eval_count(r->arena, decl->value, r->problem->scope, "a size", out);
+    return status == KJIT_OK ? status : KJ_FAIL(status, "in the default of %s, %s", decl->name, kjit_error());
+}
+
 static kjit_status resolve_size(resolver *r, const kj_decl *decl)
 {
     const char *word = kj_words_find(r->keys, decl->name);
@@ -94,7 +100,7 @@ static kjit_status resolve_size(resolver *r, const kj_decl *decl)
     if (!word && !decl->value)
         return KJ_BAD_INPUT("the size '%s' is missing: give %s=N", decl->name, decl->name);
     if (decl->value)
-        KJ_TRY_AT(decl->place, kj_eval_count(r->arena, decl->value, r->problem->scope, decl->name, &fallback));
+        KJ_TRY_AT(decl->place, eval_default_size(r, decl, &fallback));
     return define(r, decl->name, kj_int(word ? size : fallback), !word || size == fallback);
 }
 
@@ -110,11 +116,22 @@ static kjit_status resolve_option(resolver *r, const kj_decl *decl)
     return define(r, decl->name, values.list.items[chosen], chosen == fallback);
 }
 
-static kjit_status eval_scalar(resolver *r, const kj_expr *expr, kj_dtype dtype, kj_value *out)
+/* Gives a scalar's value the kind of its dtype, so that expressions don't depend on whether it was spelt 2 or 2.0. */
+static kjit_status conform(kj_dtype dtype, kj_value *value)
 {
     int64_t element;
+    KJ_TRY(kj_value_store(*value, dtype, &element));
+    if (kj_dtype_is_float(dtype))
+        *value = kj_real(kj_value_real(*value));
+    else if (value->kind == KJ_REAL)
+        *value = kj_int((int64_t)value->real);
+    return KJIT_OK;
+}
+
+static kjit_status eval_scalar(resolver *r, const kj_expr *expr, kj_dtype dtype, kj_value *out)
+{
     KJ_TRY(kj_expr_value(r->arena, expr, r->problem->scope, out));
-    return kj_value_store(*out, dtype, &element);
+    return conform(dtype, out);
 }
 
 static kjit_status resolve_scalar(resolver *r, const kj_decl *decl)
@@ -122,11 +139,10 @@ static kjit_status resolve_scalar(resolver *r, const kj_decl *decl)
     kj_problem *problem = r->problem;
     const char *word = kj_words_find(r->keys, decl->name);
     kj_scalar scalar = {.name = decl->name};
-    int64_t element;
     KJ_TRY_AT(decl->place, kj_eval_dtype(r->arena, decl->dtype, problem->scope, &scalar.dtype));
     if (word) {
         scalar.value = kj_value_from_word(word);
-        if (kj_value_store(scalar.value, scalar.dtype, &element) != KJIT_OK)
+        if (conform(scalar.dtype, &scalar.value) != KJIT_OK)
             return KJ_BAD_INPUT("%s=%.100s: %s", decl->name, word, kjit_error());
     } else if (decl->value) {
         KJ_TRY_AT(decl->place, eval_scalar(r, decl->value, scalar.dtype, &scalar.value));
@@ -208,7 +224,19 @@ static kjit_status resolve_formulas(resolver *r)
         KJ_TRY(kj_scope_constant(r->arena, &scope, scalar->name, scalar->value));
     KJ_TRY(kj_eval_formula(r->arena, op->flops, scope, -1, &problem->flops));
     KJ_TRY(kj_eval_formula(r->arena, op->bytes, scope, -1, &problem->bytes));
-    return kj_eval_formula(r->arena, op->tolerance, scope, default_tolerance(problem), &problem->tolerance);
+    KJ_TRY(kj_eval_formula(r->arena, op->tolerance, scope, default_tolerance(problem), &problem->tolerance));
+    if (!isfinite(problem->tolerance) || problem->tolerance < 0)
+        KJ_TRY_AT(op->tolerance.place,
+                  KJ_BAD_INPUT("a tolerance must be finite and not negative, and is %g", problem->tolerance));
+    return KJIT_OK;
+}
+
+/* 64, 064 and 64.0 pin the same value, so they are spelt alike. */
+static kjit_status spell_pin(resolver *r, const kj_word *pin)
+{
+    kj_value value = kj_value_from_word(pin->value);
+    int64_t integer;
+    return spell(r, pin->key, kj_value_store(value, KJ_I64, &integer) == KJIT_OK ? kj_int(integer) : value);
 }
 
 static kjit_status resolve(resolver *r)
@@ -225,7 +253,7 @@ static kjit_status resolve(resolver *r)
     if (problem->align_bytes != DEFAULT_ALIGN_BYTES)
         KJ_TRY(spell(r, "align", kj_int((int64_t)problem->align_bytes)));
     KJ_EACH (pin, problem->pins)
-        KJ_TRY(spell(r, pin->key, kj_value_from_word(pin->value)));
+        KJ_TRY(spell_pin(r, pin));
     KJ_NEED(problem->text = kj_text_string(&r->canonical));
     return KJIT_OK;
 }
@@ -234,9 +262,9 @@ static kjit_status resolve(resolver *r)
 static void attribute_error(const kj_op *op)
 {
     const char *message = kjit_error();
-    KJ_EACH (decl, op->signature) {
-        size_t length = strlen(decl->place.file);
-        if (strncmp(message, decl->place.file, length) != 0 || message[length] != ':')
+    KJ_EACH (file, op->files) {
+        size_t length = strlen(*file);
+        if (strncmp(message, *file, length) != 0 || message[length] != ':')
             continue;
         if (!op->is_builtin)
             return;

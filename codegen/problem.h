@@ -46,8 +46,8 @@ typedef struct kj_problem {
 /* `spec` is the op's word and then its keys. Sizes and options that it leaves out are taken from `sightings`.
  *
  * A sighting must agree with its array, in dtype and in one of three shapes: the array's own; the same without
- * optional leading dims, where it stands for each index of them; or with the last dim padded to the stride of the
- * rows. Anything else is an error that gives both sides. */
+ * optional leading dims, where it stands for each index of those that another file has or whose stride is 0; or with
+ * the last dim padded to the stride of the rows. Anything else is an error that gives both sides. */
 kjit_status kj_problem_resolve(kj_arena *arena, kj_words spec, kj_sightings sightings, const kj_problem **out);
 
 /* The same for a spec's text, with no files. */

@@ -19,6 +19,7 @@ typedef struct kj_template_reader {
     bool is_signature_open; /* false in a built-in op's variants */
     const char *op_name;
     KJ_LIST(kj_known) known;
+    uint64_t facts_used; /* a bit for each */
     kj_body *body;
     size_t block_depth, nesting, file_count, launch_count;
 

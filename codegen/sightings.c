@@ -17,7 +17,7 @@ static const kj_decl *find_decl(const kj_op *op, kj_decl_kind kind, const char *
     return NULL;
 }
 
-/* The first file to give a key decides it. */
+/* A key that is there already stands. */
 static kjit_status learn(inference *in, const char *key, const char *value, const kj_sighting *source)
 {
     KJ_NEED(value);
@@ -55,20 +55,35 @@ static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
     return seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count;
 }
 
-/* Learns each size that is by itself a dimension of a file: of the last dimensions, or of all the others. */
-static kjit_status learn_sizes(inference *in, const kj_scope *scope, bool of_last_dims)
+/* Learns a size from the files that have it by itself as a dimension. The least counts, as the others may be padded. */
+static kjit_status learn_size(inference *in, const kj_scope *scope, const char *name)
 {
+    const kj_sighting *source = NULL;
+    int64_t least = 0;
     KJ_EACH (seen, in->sightings) {
         const kj_decl *array = find_decl(in->op, KJ_DECL_ARRAY, seen->array);
         for (size_t i = 0, rank = seen->shape.rank; i < rank; i++) {
-            const kj_expr *dim;
-            KJ_TRY(kj_expr_bind(in->arena, array->dims.items[array->dims.count - rank + i], scope, &dim));
-            if ((i + 1 == rank) == of_last_dims && dim->kind == KJ_EXPR_SLOT &&
-                find_decl(in->op, KJ_DECL_SIZE, dim->name))
-                KJ_TRY(learn(in, dim->name, kj_format(in->arena, "%" PRId64, seen->shape.dims[i]), seen));
+            const kj_expr *dim = array->dims.items[array->dims.count - rank + i];
+            kjit_status status = kj_expr_bind(in->arena, dim, scope, &dim);
+            if (status == KJIT_ERROR_INPUT)
+                continue; /* it may need a size that is still to be learnt */
+            KJ_TRY(status);
+            if (dim->kind == KJ_EXPR_SLOT && kj_same(dim->name, name) && (!source || seen->shape.dims[i] < least)) {
+                source = seen;
+                least = seen->shape.dims[i];
+            }
         }
     }
-    return KJIT_OK;
+    return source ? learn(in, name, kj_format(in->arena, "%" PRId64, least), source) : KJIT_OK;
+}
+
+/* Learns the option that is an array's dtype, by its own name or through lets. */
+static kjit_status learn_dtype(inference *in, const kj_decl *array, const kj_sighting *seen)
+{
+    const char *name = array->dtype->name;
+    for (const kj_decl *let; (let = find_decl(in->op, KJ_DECL_LET, name)) && let->value->kind == KJ_EXPR_NAME;)
+        name = let->value->name;
+    return find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(seen->dtype), seen) : KJIT_OK;
 }
 
 static kjit_status wrong_rank(kj_arena *arena, const kj_sighting *seen, const kj_decl *array)
@@ -105,15 +120,15 @@ kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightin
             return unknown_array(&in, seen->array);
         if (!has_rank_of(seen, array))
             return wrong_rank(arena, seen, array);
-        if (find_decl(op, KJ_DECL_OPTION, array->dtype->name))
-            KJ_TRY(learn(&in, array->dtype->name, kj_dtype_name(seen->dtype), seen));
+        KJ_TRY(learn_dtype(&in, array, seen));
     }
 
-    /* A last dimension may be padded, so it gives a size only if no other does. */
     const kj_scope *scope = NULL;
     KJ_TRY(partial_scope(&in, &scope));
-    KJ_TRY(learn_sizes(&in, scope, false));
-    return learn_sizes(&in, scope, true);
+    KJ_EACH (decl, op->signature)
+        if (decl->kind == KJ_DECL_SIZE)
+            KJ_TRY(learn_size(&in, scope, decl->name));
+    return KJIT_OK;
 }
 
 /* Whether some file has the optional dimension that lies `from_end` places before its array's end. */
@@ -133,8 +148,9 @@ static bool agrees(const kj_op *op, kj_sightings sightings, const kj_sighting *s
     bool agreed = seen->dtype == array->dtype;
     for (size_t i = 0; i < rank; i++) {
         int64_t wanted = array->shape.dims[i], got = i < absent ? 1 : seen->shape.dims[i - absent];
-        bool is_repeated = i < absent && is_dim_seen(op, sightings, rank - i);
-        bool is_padded = i + 1 == rank && i > absent && got > wanted && got == array->strides[i - 1];
+        bool is_repeated = i < absent && (array->strides[i] == 0 || is_dim_seen(op, sightings, rank - i));
+        bool is_padded =
+            i + 1 == rank && i > absent && got > wanted && got == array->strides[i - 1] && array->strides[i] == 1;
         bool would_overlap = got > 1 && array->strides[i] == 0 && array->bytes;
         agreed &= (got == wanted || is_repeated || is_padded) && !would_overlap;
     }
@@ -148,16 +164,21 @@ static kjit_status explain(kj_text *text, const kj_scope *scope, const kj_decl *
     KJ_TRY(kj_expr_names(text->arena, decl->dtype, &names));
     KJ_EACH (dim, decl->dims)
         KJ_TRY(kj_expr_names(text->arena, *dim, &names));
-    KJ_EACH (name, names) {
-        const char *source = kj_words_find(sources, *name);
-        kj_value value;
-        KJ_TRY(kj_expr_value(text->arena, &(kj_expr){.kind = KJ_EXPR_NAME, .name = *name}, scope, &value));
-        kj_text_add(text, "%s%s=", name == names.items ? " (" : ", ", *name);
-        kj_text_add_value(text, value);
+
+    size_t shown = 0;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *source = kj_words_find(sources, name);
+        const kj_expr *meaning = kj_scope_find(scope, name)->meaning;
+        if (meaning->kind != KJ_EXPR_CONSTANT) { /* a let, which stands for the keys in it */
+            KJ_TRY(kj_expr_names(text->arena, meaning, &names));
+            continue;
+        }
+        kj_text_add(text, "%s%s=", shown++ ? ", " : " (", name);
+        kj_text_add_value(text, meaning->value);
         if (source)
             kj_text_add(text, " from '%s'", source);
     }
-    kj_text_add(text, "%s", names.count ? ")" : "");
+    kj_text_add(text, "%s", shown ? ")" : "");
     return KJIT_OK;
 }
 

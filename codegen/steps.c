@@ -20,35 +20,23 @@ kjit_status kj_add_buffer(kj_expansion *x, const kj_array *array)
     return KJIT_OK;
 }
 
-/* Binds an expression that may wait for the scalars. One that needn't is worked out and checked now. */
-static kjit_status bind_late(kj_expansion *x, const kj_expr *expr, const kj_scope *scope, const kj_expr **out,
-                             bool *is_known)
-{
-    kj_names variables = {0};
-    KJ_TRY(kj_expr_bind(x->arena, expr, scope, out));
-    KJ_TRY(kj_expr_names(x->arena, *out, &variables));
-    *is_known = !variables.count;
-    return KJIT_OK;
-}
-
+/* A count or a value may wait for the scalars. One that needn't is checked now. */
 static kjit_status bind_count(kj_expansion *x, const kj_expr *expr, const kj_scope *scope, const char *what,
                               const kj_expr **out)
 {
-    bool is_known;
     int64_t count;
-    KJ_TRY(bind_late(x, expr, scope, out, &is_known));
-    return is_known ? kj_eval_count(x->arena, *out, NULL, what, &count) : KJIT_OK;
+    KJ_TRY(kj_expr_bind(x->arena, expr, scope, out));
+    return (*out)->slots ? KJIT_OK : kj_eval_count(x->arena, *out, NULL, what, &count);
 }
 
 static kjit_status bind_scalar(kj_expansion *x, const kj_launch_operand *operand, const kj_scope *scope,
                                kj_launch_arg *out)
 {
-    bool is_known;
     kj_value value;
     int64_t element;
     KJ_TRY(kj_eval_dtype(x->arena, operand->dtype, scope, &out->dtype));
-    KJ_TRY(bind_late(x, operand->value, scope, &out->value, &is_known));
-    if (!is_known)
+    KJ_TRY(kj_expr_bind(x->arena, operand->value, scope, &out->value));
+    if (out->value->slots)
         return KJIT_OK;
     KJ_TRY(kj_expr_eval(x->arena, out->value, NULL, &value));
     return kj_value_store(value, out->dtype, &element);

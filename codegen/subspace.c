@@ -99,12 +99,15 @@ static bool takes_pins(const kj_variant *variant, kj_words pins)
     return true;
 }
 
-static kjit_status no_variant_has_pins(kj_arena *arena, const kj_problem *problem)
+/* `is_refused` says that some variant takes the pins, and that the last error tells why it has no valid config. */
+static kjit_status blame_pins(kj_arena *arena, const kj_problem *problem, bool is_refused)
 {
     kj_text pins = {.arena = arena};
     KJ_EACH (pin, problem->pins)
         kj_text_add_word(&pins, pin->key, pin->value);
     KJ_NEED(kj_text_string(&pins));
+    if (is_refused)
+        return KJ_BAD_INPUT("%s; the spec pins %s", kjit_error(), pins.data);
     return KJ_BAD_INPUT("%s: no variant takes all of '%s'; 'kjit ops %s' lists their parameters", problem->op->name,
                         pins.data, problem->op->name);
 }
@@ -146,7 +149,7 @@ kjit_status kj_problem_space(kj_arena *arena, const kj_problem *problem, const k
     }
 
     if (!out->count)
-        return refusal != KJIT_OK ? refusal : no_variant_has_pins(arena, problem);
+        return problem->pins.count ? blame_pins(arena, problem, refusal != KJIT_OK) : refusal;
     while (out->count > 1 && ranks[out->count - 1] <= 0)
         out->count--;
     return KJIT_OK;

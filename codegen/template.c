@@ -44,6 +44,20 @@ static const struct pragma {
     {"end", NULL, false},
 };
 
+/* After an expression `//` divides, and has been taken. Anywhere else it starts a comment. */
+static kjit_status expect_line_end(kj_template_reader *r)
+{
+    return kj_accept(&r->at, "//") ? KJIT_OK : kj_expect_end(r->at);
+}
+
+/* Passes on the status of reading the pragma `whole`, with a hint if a comment may have been read as a division. */
+static kjit_status hint_at_comment(const char *whole, kjit_status status)
+{
+    if (status == KJIT_ERROR_INPUT && strstr(whole, "//"))
+        kj_set_error("%s; note that after an expression '//' divides, so a comment there is /* */", kjit_error());
+    return status;
+}
+
 static kjit_status read_simple_pragma(kj_template_reader *r)
 {
     const char *word, *names[KJ_COUNT(pragmas)], *whole = r->at;
@@ -56,12 +70,8 @@ static kjit_status read_simple_pragma(kj_template_reader *r)
     if (pragmas[found].is_declaration && r->block_depth)
         return KJ_BAD_INPUT("'%s' can't stand inside 'if' or 'for'", word);
 
-    kjit_status status = pragmas[found].read(r);
-    if (status == KJIT_OK)
-        status = kj_expect_end(r->at);
-    if (status == KJIT_ERROR_INPUT && strstr(whole, "//"))
-        kj_set_error("%s; note that on a pragma line '//' divides, and comments are /* */", kjit_error());
-    return status;
+    KJ_TRY(hint_at_comment(whole, pragmas[found].read(r)));
+    return hint_at_comment(whole, expect_line_end(r));
 }
 
 /* Built-in fragments are named from the root of templates/; a user's, from the folder of the file that includes it. */
@@ -84,9 +94,9 @@ static kjit_status find_include(kj_template_reader *r, const char **path, kj_blo
 
 static kjit_status read_include(kj_template_reader *r)
 {
-    const char *path, *heading;
+    const char *path, *heading, *whole = r->at;
     kj_blob text;
-    KJ_TRY_AT(r->place, find_include(r, &path, &text));
+    KJ_TRY_AT(r->place, hint_at_comment(whole, find_include(r, &path, &text)));
     return kj_read_template(r, path, text, &heading);
 }
 
@@ -119,8 +129,9 @@ static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_ki
 {
     kj_node node = {.kind = kind, .place = r->place};
     size_t known_count = r->known.count;
+    const char *whole = r->at;
     ending end;
-    KJ_TRY_AT(node.place, read_block_head(r, &node));
+    KJ_TRY_AT(node.place, hint_at_comment(whole, read_block_head(r, &node)));
     KJ_TRY(read_block_lines(r, lines, &node.body, &end));
     if (end == ELSE && kind == KJ_NODE_IF)
         KJ_TRY(read_block_lines(r, lines, &node.otherwise, &end));
@@ -160,7 +171,7 @@ static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *ou
         else if (kj_accept(&r->at, "for"))
             KJ_TRY(read_block(r, lines, KJ_NODE_FOR));
         else if ((*out = kj_accept(&r->at, "end") ? END : kj_accept(&r->at, "else") ? ELSE : END_OF_FILE))
-            KJ_TRY_AT(r->place, kj_expect_end(r->at));
+            KJ_TRY_AT(r->place, expect_line_end(r));
         else
             KJ_TRY_AT(r->place, read_simple_pragma(r));
     }
@@ -174,6 +185,7 @@ kjit_status kj_read_template(kj_template_reader *r, const char *file, kj_blob te
     ending end;
     KJ_TRY(kj_lines_start(r->arena, file, text, &lines));
     KJ_NEED(*heading = kj_lines_heading(&lines));
+    KJ_NEED(KJ_PUSH(r->arena, &r->op->files, file));
     r->op->hash = kj_hash_then(r->op->hash, lines.at);
     KJ_TRY(read_lines(r, &lines, &end));
     if (end != END_OF_FILE)

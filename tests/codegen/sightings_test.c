@@ -1,0 +1,110 @@
+/* Shape inference: the keys that files give, and the files that are refused. */
+#include "tests/codegen/fixture.h"
+
+typedef struct row {
+    const char *spec;
+    const char *files; /* as "a=[f32,2,3]", for a file a.npy of that dtype and shape */
+    const char *answer;
+} row;
+
+static kj_sighting sighting(const kj_word *word)
+{
+    kj_sighting seen = {.array = word->key, .file = kj_format(arena, "%s.npy", word->key)};
+    const kj_expr *expr;
+    kj_value value;
+    assert_ok(kj_expr_parse(arena, word->value, &expr));
+    assert_ok(kj_expr_value(arena, expr, NULL, &value));
+    ck_assert(kj_dtype_find(value.list.items[0].string, &seen.dtype));
+    for (size_t i = 1; i < value.list.count; i++)
+        seen.shape.dims[seen.shape.rank++] = value.list.items[i].integer;
+    return seen;
+}
+
+static kjit_status resolve(const char *spec, const char *files, const kj_problem **out)
+{
+    kj_words keys = {0}, words = {0};
+    kj_sightings sightings = {0};
+    copy_saxpy();
+    write_text("t.cl", HEAD "#pragma kjit size step = 1\n"
+                            "#pragma kjit in ends: i32[n + 1]\n"
+                            "#pragma kjit in triangle: f32[sum(i + 1 for i in range(n))]\n"
+                            "#pragma kjit in pairs: f32[n, 2] strides(2 * step, step)\n" LAUNCH);
+    assert_ok(kj_words_split(arena, spec, &keys));
+    assert_ok(kj_words_split(arena, files, &words));
+    KJ_EACH (word, words)
+        ck_assert(KJ_PUSH(arena, &sightings, sighting(word)));
+    return kj_problem_resolve(arena, keys, sightings, out);
+}
+
+static const row INFERRED[] = {
+    {"saxpy.cl", "y=[f32,7]", "saxpy.cl n=7"},
+    {"saxpy.cl n=0", "x=[f32,0] y=[f32,0]", "saxpy.cl n=0"},
+    {"t.cl", "ends=[i32,4] triangle=[f32,6] pairs=[f32,3,2]", "t.cl n=3"},
+    {"gemm", "a=[f32,2,3] b=[f32,3,4]", "gemm m=2 n=4 k=3"},
+    {"gemm", "a=[f64,2,0] b=[f64,0,4] c=[f64,2,4]", "gemm m=2 n=4 k=0 dtype=f64"},
+    {"gemm n=4", "a=[f32,2,3]", "gemm m=2 n=4 k=3"},
+    {"gemm k=3", "c=[f64,2,4]", "gemm m=2 n=4 k=3 dtype=f64"},
+    {"gemm ta=1", "a=[f32,3,2] b=[f32,3,4]", "gemm m=2 n=4 k=3 ta=1"},
+    {"gemm tb=true", "a=[f32,2,3] b=[f32,4,3]", "gemm m=2 n=4 k=3 tb=1"},
+    {"gemm ta=1 tb=1", "a=[f32,3,2] b=[f32,4,3]", "gemm m=2 n=4 k=3 ta=1 tb=1"},
+    {"gemm", "a=[f32,5,2,3] b=[f32,5,3,4]", "gemm m=2 n=4 k=3 batch=5"},
+    {"gemm", "a=[f32,2,3] b=[f32,5,3,4]", "gemm m=2 n=4 k=3 batch=5"},
+    {"gemm batch=5 m=2 stride_b=0", "b=[f32,3,4]", "gemm m=2 n=4 k=3 batch=5 stride_b=0"},
+    {"gemm lda=8", "a=[f32,2,3] b=[f32,3,4]", "gemm m=2 n=4 k=3 lda=8"},
+    {"gemm lda=8", "a=[f32,2,8] b=[f32,3,4]", "gemm m=2 n=4 k=3 lda=8"},
+    {"gemm ldb=8", "a=[f32,2,3] b=[f32,3,8] c=[f32,2,4]", "gemm m=2 n=4 k=3 ldb=8"},
+    {"gemm ldc=8", "c=[f32,2,8] a=[f32,2,3] b=[f32,3,4]", "gemm m=2 n=4 k=3 ldc=8"},
+    {"gemm tb=1 lda=8", "a=[f32,5,2,8] b=[f32,5,4,3]", "gemm m=2 n=4 k=3 batch=5 tb=1 lda=8"},
+};
+
+START_TEST(files_give_the_keys_that_the_spec_leaves_out)
+{
+    const kj_problem *problem;
+    assert_ok(resolve(INFERRED[_i].spec, INFERRED[_i].files, &problem));
+    ck_assert_str_eq(problem->text, INFERRED[_i].answer);
+}
+
+static const row REFUSED[] = {
+    {"saxpy.cl n=8", "x=[f32,7]", "saxpy.cl: 'x.npy' holds f32[7], but x must be f32[8] (n=8)"},
+    {"saxpy.cl", "x=[f32,7] y=[f32,9]", "saxpy.cl: 'y.npy' holds f32[9], but y must be f32[7] (n=7 from 'x.npy')"},
+    {"saxpy.cl", "x=[f64,7]", "saxpy.cl: 'x.npy' holds f64[7], but x must be f32[7]"},
+    {"saxpy.cl", "x=[f32,7,1]", "saxpy.cl: 'x.npy' has shape [7, 1], but x has the dimensions [n]"},
+    {"saxpy.cl", "X=[f32,7]", "saxpy.cl: unknown array 'X' (did you mean 'x'?)"},
+    {"t.cl", "ends=[i32,4]", "t.cl: the size 'n' is missing"},
+    {"t.cl step=2", "pairs=[f32,3,4]", "t.cl: 'pairs.npy' holds f32[3, 4], but pairs must be f32[3, 2]"},
+    {"gemm", "a=[f32,2,3] b=[f32,5,4]",
+     "gemm: 'b.npy' holds f32[5, 4], but b must be f32[3, 4] (dtype=f32 from 'a.npy', batch=1, tb=0, "
+     "n=4 from 'b.npy', k=3 from 'a.npy')"},
+    {"gemm", "a=[f32,2,3] b=[f64,3,4]",
+     "gemm: 'b.npy' holds f64[3, 4], but b must be f32[3, 4] (dtype=f32 from 'a.npy'"},
+    {"gemm", "a=[i32,2,3] b=[i32,3,4]", "gemm: 'a.npy' holds i32, and dtype=i32 is not one of f32, f64"},
+    {"gemm", "a=[f32,3] b=[f32,3,4]", "gemm: 'a.npy' has shape [3], but a has the dimensions [batch?, "},
+    {"gemm", "a=[f32,5,2,3] b=[f32,6,3,4]", "gemm: 'b.npy' holds f32[6, 3, 4], but b must be f32[5, 3, 4]"},
+    {"gemm batch=5", "a=[f32,2,3] b=[f32,3,4]", "gemm: 'a.npy' holds f32[2, 3], but a must be f32[5, 2, 3]"},
+    {"gemm stride_b=0", "a=[f32,5,2,3] b=[f32,5,3,4]", "gemm: 'b.npy' holds f32[5, 3, 4], but b must be"},
+    {"gemm lda=8", "a=[f32,2,7] b=[f32,3,4]", "gemm: 'a.npy' holds f32[2, 7], but a must be f32[2, 3]"},
+    {"gemm ta=maybe", "a=[f32,2,3] b=[f32,3,4]", "gemm: ta=maybe is not one of 0, 1"},
+};
+
+START_TEST(a_file_that_disagrees_is_refused_with_both_sides)
+{
+    const kj_problem *problem;
+    ck_assert_int_eq(resolve(REFUSED[_i].spec, REFUSED[_i].files, &problem), KJIT_ERROR_INPUT);
+    assert_starts(kjit_error(), REFUSED[_i].answer);
+}
+
+START_TEST(an_output_keeps_a_batch_of_one_only_if_an_input_had_it)
+{
+    const kj_problem *problem;
+    assert_ok(resolve("gemm", "a=[f32,2,3] b=[f32,3,4]", &problem));
+    ck_assert_uint_eq(problem->arguments.items[2].hidden_dims, 1);
+    assert_ok(resolve("gemm", "a=[f32,2,3] b=[f32,1,3,4]", &problem));
+    ck_assert_uint_eq(problem->arguments.items[2].hidden_dims, 0);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, files_give_the_keys_that_the_spec_leaves_out, 0, KJ_COUNT(INFERRED));
+    tcase_add_loop_test(tests, a_file_that_disagrees_is_refused_with_both_sides, 0, KJ_COUNT(REFUSED));
+    tcase_add_test(tests, an_output_keeps_a_batch_of_one_only_if_an_input_had_it);
+}
