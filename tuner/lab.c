@@ -34,6 +34,12 @@ static double run_deadline_ms(const kj_lab *lab, const kj_candidate *candidate)
     return FIRST_LAUNCH_MS + SLOWEST_RATIO * fmax(lab->usual_ms, candidate->trial.ms);
 }
 
+bool kj_lab_would_wait_longer(const kj_lab *lab, const kj_trial *trial)
+{
+    double least_ms = lab->tuning->deadline_ms > 0 ? lab->tuning->deadline_ms : FIRST_LAUNCH_MS;
+    return trial->outcome == KJ_HUNG && trial->spent_ms < least_ms;
+}
+
 /* Only the numbers of the reply outlive the call. */
 static kjit_status ask(kj_lab *lab, kj_order order, double deadline_ms, kj_reply *out)
 {

@@ -40,6 +40,9 @@ static inline bool kj_lab_holds(const kj_lab *lab, const kj_candidate *candidate
     return kj_lab_is_up(lab) && candidate->program > lab->reference_program;
 }
 
+/* Whether an earlier trial hung under a shorter deadline than this search's, and so may only have been slow. */
+bool kj_lab_would_wait_longer(const kj_lab *lab, const kj_trial *trial);
+
 /* Starts a worker unless one is up, and runs the reference in it. No candidate is to blame for a failure. */
 kjit_status kj_lab_start(kj_lab *lab);
 

@@ -82,6 +82,8 @@ static kjit_status take_up_the_past(tuner *self)
     KJ_EACH (trial, tuning->history) {
         if (kj_config_parse(tuning->space, trial->config, &config) != KJIT_OK || kj_search_knows(self->search, &config))
             continue;
+        if (kj_lab_would_wait_longer(&self->lab, trial))
+            continue;
         kj_candidate *candidate;
         KJ_TRY(kj_ledger_candidate(&self->ledger, &config, &candidate));
         candidate->trial = *trial;

@@ -25,7 +25,7 @@ typedef struct kj_tuning {
     uint64_t seed;
     double deadline_ms; /* for one run of a candidate; 0 derives it from the times seen so far */
 
-    kj_trials history;     /* measured before under the same stamp, and not measured again */
+    kj_trials history;     /* under the same stamp; only those that hung under a shorter deadline are tried again */
     const char *incumbent; /* the config of the present winner, or null */
     kj_names hints;        /* configs to try early, if they are valid here */
 

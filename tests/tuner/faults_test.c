@@ -53,6 +53,22 @@ START_TEST(hung_candidate_costs_one_trial)
 }
 END_TEST
 
+START_TEST(hung_trial_is_repeated_only_under_a_longer_deadline)
+{
+    fixture *test = WITH_MODES(MIDDLING, FAST);
+    kj_trial hasty = {.config = mode_config(FAST), .outcome = KJ_HUNG, .reason = "", .spent_ms = 50000};
+    ck_assert(KJ_PUSH(arena, &test->kept, hasty));
+    test->tuning.deadline_ms = 50000;
+    assert_ok(tune(test));
+    ck_assert_int_eq(kept_trial(test, FAST)->outcome, KJ_HUNG);
+
+    test->tuning.deadline_ms = 60000;
+    assert_ok(tune(test));
+    ck_assert(test->tuned.trials == 2 && test->tuned.failed == 0);
+    ck_assert_str_eq(test->tuned.winner.config, mode_config(FAST));
+}
+END_TEST
+
 START_TEST(crash_costs_one_trial_in_a_host_that_ignores_sigchld)
 {
     fixture *test = WITH_MODES(SLOW, CRASHES, MIDDLING);
@@ -120,7 +136,7 @@ END_TEST
 START_TEST(search_in_which_nothing_passes_gives_the_defaults_reason)
 {
     fixture *test = WITH_MODES(SLOW, GETS_ONE_WRONG);
-    kj_trial failure = {.config = mode_config(SLOW), .outcome = KJ_HUNG, .reason = "it took too long"};
+    kj_trial failure = {.config = mode_config(SLOW), .outcome = KJ_HUNG, .reason = "it took too long", .spent_ms = 1e6};
     ck_assert(KJ_PUSH(arena, &test->kept, failure));
     assert_fails(tune(test), KJIT_ERROR_TUNING, "the default, MODE=0, hung: it took too long");
 }
@@ -132,6 +148,7 @@ void add_tests(TCase *tests)
         return;
     tcase_add_loop_test(tests, faulty_candidate_costs_one_trial_and_never_wins, 0, KJ_COUNT(FAULTS));
     tcase_add_test(tests, hung_candidate_costs_one_trial);
+    tcase_add_test(tests, hung_trial_is_repeated_only_under_a_longer_deadline);
     tcase_add_test(tests, crash_costs_one_trial_in_a_host_that_ignores_sigchld);
     tcase_add_test(tests, compiling_ahead_blames_only_the_guilty);
     tcase_add_test(tests, finalist_from_the_history_is_verified_again);
