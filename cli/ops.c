@@ -36,6 +36,8 @@ static json_t *decl_json(const kj_decl *decl)
                                 {"strides", exprs_json(decl->strides)}, {"read_if", expr_json(decl->other)});
     else if (decl->kind == KJ_DECL_SCALAR)
         fields = KJ_JSON_OBJECT({"dtype", expr_json(decl->dtype)}, {"default", expr_json(decl->value)});
+    else if (decl->kind == KJ_DECL_LET)
+        fields = KJ_JSON_OBJECT({"value", expr_json(decl->value)});
     else
         fields = KJ_JSON_OBJECT({"values", expr_json(decl->values)}, {"default", expr_json(decl->value)});
     return kj_json_merge(KJ_JSON_OBJECT({"name", kj_json_text(decl->name)}, {"doc", kj_json_text(decl->doc)}), fields);
@@ -82,8 +84,8 @@ static void add_decl(kj_text *text, const char *indent, const kj_decl *decl)
     } else {
         kj_text_add(text, "%s", decl->name);
         add_expr_after(text, ": ", decl->dtype);
-        add_expr_after(text, " = ", decl->value);
         add_expr_after(text, " in ", decl->values);
+        add_expr_after(text, decl->values ? ", default " : " = ", decl->value);
     }
     end_row(text, start, decl->doc);
 }
@@ -131,10 +133,12 @@ static kjit_status describe_op(kj_call *call, const char *name)
         describe_decls(text, "\nKeys, with their defaults:\n", "  ", op->signature, KIND(SIZE) | KIND(OPTION));
     json_t *arguments = describe_decls(text, "\nArguments:\n", "  ", op->signature, KIND(ARRAY));
     json_t *scalars = describe_decls(text, "\nScalars:\n", "  ", op->signature, KIND(SCALAR));
+    json_t *lets = describe_decls(text, "\nWhere:\n", "  ", op->signature, KIND(LET));
     json_t *variants = describe_variants(text, op);
+    kj_text_add(text, "\n`kjit show SPEC --emit space` gives the parameters' values for one problem and device.\n");
     return kj_call_answer(call, KJ_JSON_OBJECT({"name", kj_json_text(op->name)}, {"doc", kj_json_text(op->doc)},
                                                {"keys", keys}, {"arguments", arguments}, {"scalars", scalars},
-                                               {"variants", variants}));
+                                               {"lets", lets}, {"variants", variants}));
 }
 
 static kjit_status list_ops(kj_call *call)

@@ -21,6 +21,17 @@ kjit_status kj_call_spec(const kj_call *call, kj_words *out)
     return KJIT_OK;
 }
 
+static kjit_status explain_no_device(const kj_op *op, const kj_inventory *inventory)
+{
+    bool is_cuda = op->language == KJ_CUDA;
+    kj_set_error("%s needs %s device, and there is none", op->name, is_cuda ? "a CUDA" : "an OpenCL");
+    KJ_EACH (lack, inventory->lacks) {
+        if (kj_same(lack->backend, is_cuda ? "cuda" : "opencl"))
+            kj_set_error("%s\n  %s", kjit_error(), lack->message);
+    }
+    return KJIT_ERROR_UNAVAILABLE;
+}
+
 kjit_status kj_call_device(const kj_call *call, const kj_op *op, const char **out)
 {
     const char *name = kj_call_flag(call, KJ_FLAG_DEVICE);
@@ -38,8 +49,7 @@ kjit_status kj_call_device(const kj_call *call, const kj_op *op, const char **ou
             return KJIT_OK;
         }
     }
-    *out = op->language == KJ_CUDA ? "cuda" : "opencl"; /* opening it will say what is missing */
-    return KJIT_OK;
+    return explain_no_device(op, &inventory);
 }
 
 kjit_status kj_call_inspect_store(const kj_call *call, const char **path, kj_store **out)

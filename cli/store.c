@@ -12,8 +12,8 @@ static kjit_status add_entry(void *user, const kj_store_entry *entry)
 {
     listing *list = user;
     const kj_winner *winner = &entry->winner;
-    kj_text_add(list->text, "%s\n  on %s (%s): %" PRId64 " trials, %" PRId64 " failed\n", entry->problem, entry->model,
-                entry->backend, entry->trials, entry->failed);
+    kj_text_add(list->text, "%s\n  on %s (%s): %" PRId64 " trial%s, %" PRId64 " failed\n", entry->problem, entry->model,
+                entry->backend, entry->trials, entry->trials == 1 ? "" : "s", entry->failed);
     if (winner->config)
         kj_text_add(list->text, "  %.4g ms with %s\n", winner->ms, winner->config);
     else

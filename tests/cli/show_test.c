@@ -25,6 +25,7 @@ START_TEST(ops_describes_a_builtin_op)
     json_t *gemm = ask("kjit ops gemm");
     ck_assert_str_eq(string(named(list(gemm, "keys"), "batch"), "default"), "1");
     ck_assert_str_eq(string(named(list(gemm, "arguments"), "a"), "role"), "in");
+    ck_assert_str_eq(string(named(list(gemm, "lets"), "a_rows"), "value"), "k if ta else m");
     ck_assert_str_ne(string(named(list(gemm, "variants"), "reference"), "doc"), "");
 }
 END_TEST
@@ -35,7 +36,7 @@ START_TEST(ops_describes_a_template_by_path)
     const char *text = shell("kjit ops saxpy.cl").out;
     assert_contains(text, "  inout y: f32[n]\n");
     assert_contains(text, "  alpha: f32 = 2.0\n");
-    assert_contains(text, "  BLOCK = 256 in [64, 128, 256, 512]\n");
+    assert_contains(text, "  BLOCK in [64, 128, 256, 512], default 256\n");
 }
 END_TEST
 

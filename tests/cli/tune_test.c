@@ -16,7 +16,7 @@ static void write_inputs(bool is_endless)
 {
     write_saxpy("saxpy.cl");
     if (is_endless)
-        assert_status(shell("sed -i '/kjit require/i #pragma kjit tune SPARE = range(10000)' saxpy.cl"), 0);
+        assert_status(shell("sed -i '/kjit require/i #pragma kjit tune SPARE = range(1000)' saxpy.cl"), 0);
     WRITE_FLOATS("x.npy", "(3,)", 1, 2, 3);
     WRITE_FLOATS("y.npy", "(3,)", 10, 20, 30);
 }
