@@ -1,3 +1,4 @@
+#include "cli/aside.h"
 #include "cli/job.h"
 #include "cli/json.h"
 #include "tuner/measure.h"
@@ -31,6 +32,7 @@ static kjit_status bench(kj_call *call)
     if (!job.plan)
         return KJIT_OK;
 
+    KJ_ASIDE();
     kj_bindings bindings;
     kj_timing timing;
     KJ_TRY(kj_job_run(&job)); /* the warm-up */

@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include "cli/aside.h"
 #include "cli/json.h"
 #include "cli/layout.h"
 #include "cli/search.h"
@@ -140,6 +141,7 @@ static kjit_status fill_buffer(const kj_job *job, size_t argument, kjit_buffer *
 
 kjit_status kj_job_run(kj_job *job)
 {
+    KJ_ASIDE();
     for (size_t i = 0; i < job->problem->arguments.count; i++) {
         const kj_array *array = &job->problem->arguments.items[i].array;
         kjit_buffer *buffer;

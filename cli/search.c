@@ -10,7 +10,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { REDRAW_MS = 100, ASSUMED_COLUMNS = 80 };
+enum { REDRAW_MS = 100, ASSUMED_COLUMNS = 80, MAX_FAILURES_IN_TEXT = 5 };
 
 typedef struct progress_line {
     const kj_problem *problem;
@@ -91,18 +91,50 @@ static void add_summary(kj_text *text, const kj_job *job, const kj_tuned *tuned)
             kj_text_add(text, " (%.2f times as fast)", winner->default_ms / winner->ms);
         kj_text_add(text, "\n");
     }
-    if (tuned->interrupted)
-        kj_text_add(text, "Interrupted. The trials are kept, and the next search goes on from them.\n");
+}
+
+/* The text has the first line of the first few reasons, and the JSON has them all. */
+static json_t *describe_failures(kj_text *text, kj_trials trials)
+{
+    json_t *failures = json_array();
+    size_t count = 0;
+    KJ_EACH (trial, trials) {
+        if (trial->outcome == KJ_PASSED)
+            continue;
+        const char *outcome = kj_outcome_name(trial->outcome);
+        if (++count <= MAX_FAILURES_IN_TEXT)
+            kj_text_add(text, "%-10s%s: %.*s\n", outcome, trial->config, (int)strcspn(trial->reason, "\n"),
+                        trial->reason);
+        failures = kj_json_append(failures, KJ_JSON_OBJECT({"config", kj_json_text(trial->config)},
+                                                           {"outcome", json_string(outcome)},
+                                                           {"reason", kj_json_text(trial->reason)}));
+    }
+    if (count > MAX_FAILURES_IN_TEXT)
+        kj_text_add(text, "%10sand %zu more, which --json lists\n", "", count - MAX_FAILURES_IN_TEXT);
+    return failures;
+}
+
+/* The search has succeeded, so a store that is busy just now costs only the list. */
+static kj_trials stored_trials(const kj_job *job)
+{
+    kj_store_key key = {job->problem->text, job->ctx->facts, job->problem->op->hash};
+    kj_trials trials;
+    return kj_store_trials(job->ctx->store, &key, job->call->arena, &trials) == KJIT_OK ? trials : (kj_trials){0};
 }
 
 kjit_status kj_search_describe(const kj_job *job, const kj_tuned *tuned)
 {
     const kj_winner *winner = &tuned->winner;
+    kj_text *text = &job->call->text;
     double flops = job->problem->flops;
     KJ_TRY(kj_job_describe(job, winner->config, tuned->compiled));
-    add_summary(&job->call->text, job, tuned);
+    add_summary(text, job, tuned);
+    json_t *failures = describe_failures(text, stored_trials(job));
+    if (tuned->interrupted)
+        kj_text_add(text, "Interrupted. The trials are kept, and the next search goes on from them.\n");
+
     json_t *fields = KJ_JSON_OBJECT(
-        {"trials", json_integer(tuned->trials)}, {"failed", json_integer(tuned->failed)},
+        {"trials", json_integer(tuned->trials)}, {"failed", json_integer(tuned->failed)}, {"failures", failures},
         {"measured", json_integer(tuned->measured)}, {"best_ms", kj_json_measure(winner->ms)},
         {"default_ms", kj_json_measure(winner->default_ms)},
         {"best_gflops", kj_json_measure(kj_giga_per_second(flops, winner->ms))},

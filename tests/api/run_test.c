@@ -133,7 +133,7 @@ START_TEST(misaligned_array_is_told_the_align_that_works)
     assert_contains(kjit_error(), "align=4");
     assert_fails(RUN(user, kjit_offset(a, 2), b, c), KJIT_ERROR_INPUT, "'a': it is not aligned to its f32 elements");
 
-    float got[8];
+    float got[8] = {0};
     const float wanted[] = {1, 1, 1, 7, 8, 31, 36, 1}; /* [[0, 1], [2, 3]] times [[5, 6], [7, 8]], amid the ones */
     assert_ok(plan(&user, "gemm m=2 n=2 k=2 align=4", NULL));
     assert_ok(RUN(user, a, b, c));
@@ -149,8 +149,8 @@ enum { THREADS = 4, RUNS = 200 };
 typedef struct helper {
     pthread_t thread;
     caller user; /* with a plan of its own, if it is given none */
-    int alpha;
     const char *bad_name;
+    int alpha;
     bool is_content;
 } helper;
 

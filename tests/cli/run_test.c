@@ -125,6 +125,18 @@ START_TEST(bench_times_a_plan_and_never_tunes_unasked)
 }
 END_TEST
 
+START_TEST(what_a_kernel_prints_stays_out_of_the_answer)
+{
+    write_text("talk.cl", "#pragma kjit op talk\n"
+                          "#pragma kjit out y: f32[1]\n"
+                          "#pragma kjit launch talk(y) grid(1) block(1)\n"
+                          "__kernel void talk(__global float *y) { *y = 1; printf(\"hello\\n\"); }\n");
+    result ended = shell("kjit %s talk.cl --json", _i ? "bench" : "run");
+    ck_assert_str_eq(string(document(ended), "problem"), "talk.cl");
+    assert_contains(ended.err, "hello\n");
+}
+END_TEST
+
 /* ---- Output files ---- */
 
 START_TEST(pipes_serve_as_input_and_output)
@@ -196,6 +208,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, template_runs_by_path_with_its_spec_split_or_quoted);
     tcase_add_test(tests, compiler_error_exits_2_at_the_templates_line);
     tcase_add_test(tests, bench_times_a_plan_and_never_tunes_unasked);
+    tcase_add_loop_test(tests, what_a_kernel_prints_stays_out_of_the_answer, 0, 2);
     tcase_add_test(tests, pipes_serve_as_input_and_output);
     tcase_add_test(tests, output_goes_through_a_link_and_keeps_its_mode);
     tcase_add_test(tests, output_that_is_not_read_starts_zeroed);

@@ -76,6 +76,23 @@ START_TEST(tuning_uses_the_files_that_it_is_given)
 }
 END_TEST
 
+START_TEST(failed_trials_are_listed_with_their_reasons)
+{
+    write_inputs(false);
+    result text =
+        shell("printf '#if PER_THREAD > 1\\n#error too many\\n#endif\\n' >> saxpy.cl; " TUNE_SAXPY "--evals 15");
+    assert_status(text, 0);
+    assert_contains(text.out, "(15 new, 11 failed)");
+    assert_contains(text.out, "\nrejected  BLOCK=");
+    assert_contains(text.out, " and 6 more");
+
+    json_t *failures = list(ask(TUNE_SAXPY), "failures");
+    ck_assert_uint_eq(json_array_size(failures), 11);
+    ck_assert_str_eq(string(json_array_get(failures, 10), "outcome"), "rejected");
+    assert_contains(string(json_array_get(failures, 10), "reason"), "saxpy.cl:16: too many");
+}
+END_TEST
+
 static const struct {
     const char *command;
     int signal;
@@ -219,6 +236,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, after_tuning_a_run_takes_the_winner_without_compiling);
     tcase_add_test(tests, run_with_effort_tune_searches_once_and_on_copies);
     tcase_add_test(tests, tuning_uses_the_files_that_it_is_given);
+    tcase_add_test(tests, failed_trials_are_listed_with_their_reasons);
     tcase_add_loop_test(tests, interrupt_keeps_the_trials_and_the_next_search_goes_on, 0, KJ_COUNT(INTERRUPTS));
     tcase_add_test(tests, second_interrupt_kills_a_search_that_cannot_stop);
     tcase_add_test(tests, kill_9_keeps_finished_trials_and_leaves_no_worker);
