@@ -105,6 +105,8 @@ kjit_status kj_config_repair(const kj_space *space, kj_config *config)
         *config = w.config;
         return KJIT_OK;
     }
+    if (!w.blamed)
+        return KJ_BAD_INPUT("the space is empty: a parameter has no values");
     const char *name = w.subspace->parameters.items[w.blamed->last].name;
     if (!is_complete)
         return KJ_BAD_INPUT("%s: in %d steps, no value of %s was found that meets %s", w.blamed->where,

@@ -56,7 +56,7 @@ void kj_text_append(kj_text *text, const void *data, size_t bytes)
     text->data[text->length] = '\0';
 }
 
-static void add_formatted(kj_text *text, const char *format, va_list args)
+__attribute__((format(printf, 2, 0))) static void add_formatted(kj_text *text, const char *format, va_list args)
 {
     va_list again;
     va_copy(again, args);

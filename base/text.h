@@ -34,7 +34,7 @@ const char *kj_text_string(const kj_text *text);
 KJ_PRINTF(2) const char *kj_format(kj_arena *arena, const char *format, ...);
 
 /* vsnprintf in the C locale. */
-int kj_vprint(char *to, size_t bytes, const char *format, va_list args);
+__attribute__((format(printf, 3, 0))) int kj_vprint(char *to, size_t bytes, const char *format, va_list args);
 
 static inline bool kj_same(const char *a, const char *b)
 {

@@ -29,7 +29,7 @@ static kjit_status read_dtype(kj_template_reader *r, const kj_expr **out)
 static kjit_status fits_signature(kj_template_reader *r, const kj_decl *decl, bool *out)
 {
     const kj_expr *singles[] = {decl->value, decl->values, decl->other, decl->dtype};
-    const kj_exprs lists[] = {{singles, KJ_COUNT(singles), 0}, decl->dims, decl->strides};
+    const kj_exprs lists[] = {{singles, sizeof singles / sizeof(const kj_expr *), 0}, decl->dims, decl->strides};
     *out = r->is_signature_open;
     for (size_t i = 0; i < KJ_COUNT(lists); i++)
         KJ_EACH (expr, lists[i])

@@ -11,9 +11,11 @@ kjit_status kj_lines_start(kj_arena *arena, const char *file, kj_blob text, kj_l
 
     char *clean, *to;
     KJ_NEED(to = clean = kj_alloc(arena, text.bytes + 2, 1));
-    for (; *from; from++)
-        if (*from != '\r' || from[1] != '\n')
-            *to++ = (char)(*from == '\r' ? '\n' : *from);
+    for (; *from; from++) {
+        bool is_no_break = kj_starts_with(from, "\xc2\xa0");
+        *to++ = (char)(is_no_break ? ' ' : *from == '\r' ? '\n' : *from);
+        from += is_no_break || kj_starts_with(from, "\r\n");
+    }
     if (to > clean && to[-1] != '\n')
         *to = '\n';
     *out = (kj_lines){.arena = arena, .at = clean, .place = {file, 1}};
@@ -25,17 +27,23 @@ static const char *skip_blanks(const char *at)
     return at + strspn(at, " \t");
 }
 
-/* What follows `#pragma kjit`, or null if the line is something else. */
-static const char *after_prefix(const char *at)
+/* What follows `#DIRECTIVE WORD`, or null if the line is something else. */
+static const char *after_directive(const char *at, const char *directive, const char *word)
 {
-    static const char *const words[] = {"#", "pragma", "kjit"};
+    const char *const words[] = {"#", directive, word};
     for (size_t i = 0; i < KJ_COUNT(words); i++) {
         at = skip_blanks(at);
         if (!kj_starts_with(at, words[i]))
             return NULL;
         at += strlen(words[i]);
     }
-    return kj_is_name_char(*at) ? NULL : at;
+    return at;
+}
+
+static const char *after_prefix(const char *at)
+{
+    at = after_directive(at, "pragma", "kjit");
+    return at && !kj_is_name_char(*at) ? at : NULL;
 }
 
 /* Follows quotes through a line: gives the quote that is open after the character at `*at`, and steps over it. */
@@ -92,6 +100,18 @@ kjit_status kj_lines_take_pragma(kj_lines *lines, const char **pragma, const cha
     return KJIT_OK;
 }
 
+kjit_status kj_lines_peek_include(const kj_lines *lines, const char **name, const char **rest)
+{
+    const char *start = lines->is_in_comment ? NULL : after_directive(lines->at, "include", "\"");
+    size_t length = start ? strcspn(start, "\"\n") : 0;
+    *name = NULL;
+    if (length && start[length] == '"') {
+        KJ_NEED(*name = kj_copy(lines->arena, start, length));
+        *rest = start + length + 1;
+    }
+    return KJIT_OK;
+}
+
 static kjit_status take_text(kj_lines *lines, const char *end, kj_body *body)
 {
     kj_node node = {.kind = KJ_NODE_TEXT, .place = lines->place};
@@ -126,6 +146,8 @@ kjit_status kj_lines_take_source(kj_lines *lines, kj_body *body)
         } else if (!quote && *at == '/' && (at[1] == '*' || at[1] == '/')) {
             lines->is_in_comment = at[1] == '*';
             at += lines->is_in_comment ? 2 : strcspn(at, "\n");
+        } else if (!quote && *at == '#' && after_prefix(at)) {
+            return KJ_BAD_INPUT("'#pragma kjit' must start its line");
         } else {
             quote = step(&at, quote);
         }

@@ -10,12 +10,16 @@ typedef struct kj_lines {
     bool is_in_comment;
 } kj_lines;
 
-/* Drops a byte-order mark and the carriage returns, so that a file means the same however it was saved. */
+/* Drops a byte-order mark and the carriage returns, and makes no-break spaces plain, so that a file means the same
+ * however it was saved or pasted. */
 kjit_status kj_lines_start(kj_arena *arena, const char *file, kj_blob text, kj_lines *out);
 
 /* If the next line is a pragma of ours, takes it with its continuation lines. `*pragma` is then what follows
  * `#pragma kjit`, less its comments, and `*comment` what they said; otherwise `*pragma` is null. */
 kjit_status kj_lines_take_pragma(kj_lines *lines, const char **pragma, const char **comment);
+
+/* If the next line starts `#include "NAME"`, gives the name and what follows it; otherwise `*name` is null. */
+kjit_status kj_lines_peek_include(const kj_lines *lines, const char **name, const char **rest);
 
 /* Takes the next line as source, and appends its text and splices to `body`. A comment holds no splices. */
 kjit_status kj_lines_take_source(kj_lines *lines, kj_body *body);

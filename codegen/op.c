@@ -3,7 +3,10 @@
 #include "codegen/embedded.h"
 #include "codegen/reader.h"
 
+#include <strings.h>
+
 static const char SIGNATURE[] = "/op.kj";
+static const char *const EXTENSIONS[] = {[KJ_OPENCL] = ".cl", [KJ_CUDA] = ".cu"};
 
 kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out)
 {
@@ -36,7 +39,7 @@ static kjit_status read_variant(kj_template_reader r, const char *path, kj_blob 
         return KJ_BAD_INPUT("%s:1: a template needs a '#pragma kjit %s' line", path, r.op_name ? "launch" : "op");
     KJ_NEED(KJ_PUSH(r.arena, &r.op->variants, *variant));
     if (!r.op->name)
-        KJ_NEED(r.op->name = kj_format(r.arena, "%s%s", r.op_name, strrchr(path, '.')));
+        KJ_NEED(r.op->name = kj_format(r.arena, "%s%s", r.op_name, EXTENSIONS[r.op->language]));
     return KJIT_OK;
 }
 
@@ -47,7 +50,7 @@ static kjit_status load_builtin(kj_arena *arena, const char *name, const kj_op *
     const char *signature;
     kj_blob text;
     KJ_TRY(start_op(arena, &unused, &r));
-    r.op->name = name;
+    KJ_NEED(r.op->name = kj_copy_text(arena, name));
     r.op->is_builtin = true;
     KJ_NEED(signature = kj_format(arena, "%s%s", name, SIGNATURE));
     KJ_TRY(kj_embedded_find(signature, &text));
@@ -67,16 +70,26 @@ static kjit_status load_builtin(kj_arena *arena, const char *name, const kj_op *
     return KJIT_OK;
 }
 
+static bool find_language(const char *path, kj_language *out)
+{
+    const char *extension = strrchr(path, '.');
+    for (*out = KJ_OPENCL; extension && *out < KJ_COUNT(EXTENSIONS); ++*out)
+        if (strcasecmp(extension, EXTENSIONS[*out]) == 0)
+            return true;
+    return false;
+}
+
 static kjit_status load_user(kj_arena *arena, const char *path, kj_blob text, const kj_op **out)
 {
     kj_template_reader r;
     kj_variant variant = {0};
-    if (!kj_ends_with(path, ".cl") && !kj_ends_with(path, ".cu"))
+    kj_language language;
+    if (!find_language(path, &language))
         return KJ_BAD_INPUT("%s: a template's name must end in .cl or .cu", path);
     KJ_NEED(path = kj_copy_text(arena, path));
     KJ_TRY(start_op(arena, &variant, &r));
+    r.op->language = language;
     KJ_TRY(read_variant(r, path, text, &variant));
-    r.op->language = kj_ends_with(path, ".cu") ? KJ_CUDA : KJ_OPENCL;
     r.op->doc = variant.doc;
     *out = r.op;
     return KJIT_OK;
@@ -96,6 +109,5 @@ kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out)
     }
     kj_names ops;
     KJ_TRY(kj_builtin_ops(arena, &ops));
-    ptrdiff_t found = kj_find_name(ops, name);
-    return found < 0 ? KJ_UNKNOWN("op", name, ops) : load_builtin(arena, ops.items[found], out);
+    return kj_find_name(ops, name) < 0 ? KJ_UNKNOWN("op", name, ops) : load_builtin(arena, name, out);
 }

@@ -20,6 +20,7 @@ typedef struct kj_template_reader {
     const char *op_name;
     KJ_LIST(kj_known) known;
     uint64_t facts_used; /* a bit for each */
+    KJ_LIST(kj_hash) open_headers;
     kj_body *body;
     size_t block_depth, nesting, file_count, launch_count;
 
@@ -30,6 +31,12 @@ typedef struct kj_template_reader {
 
 /* template.c: reads a file, and those it includes, into the reader's op and variant. */
 kjit_status kj_read_template(kj_template_reader *r, const char *file, kj_blob text, const char **heading);
+
+/* includes.c: the file that the `include` pragma in hand names. A built-in one is named from the root of templates/. */
+kjit_status kj_find_fragment(kj_template_reader *r, const char **path, kj_blob *text);
+
+/* Reads the file of an `#include "name"`, if it lies beside the user's file in hand. Any other is the compiler's. */
+kjit_status kj_read_header(kj_template_reader *r, const char *name, bool *is_found);
 
 /* known.c */
 kjit_status kj_know_builtins(kj_template_reader *r);

@@ -1,11 +1,9 @@
 /* The structure of a template: its lines in turn, with their includes and blocks. */
-#include "base/file.h"
-#include "codegen/embedded.h"
 #include "codegen/evaluate.h"
 #include "codegen/lines.h"
 #include "codegen/reader.h"
 
-enum { MAX_NESTING = 32, MAX_FILES = 256 };
+enum { MAX_NESTING = 32 };
 
 typedef enum ending { END_OF_FILE, END, ELSE } ending;
 
@@ -74,29 +72,11 @@ static kjit_status read_simple_pragma(kj_template_reader *r)
     return hint_at_comment(whole, expect_line_end(r));
 }
 
-/* Built-in fragments are named from the root of templates/; a user's, from the folder of the file that includes it. */
-static kjit_status find_include(kj_template_reader *r, const char **path, kj_blob *text)
-{
-    const kj_expr *name;
-    KJ_TRY(kj_expr_parse(r->arena, r->at, &name));
-    if (name->kind != KJ_EXPR_CONSTANT || name->value.kind != KJ_STRING)
-        return KJ_EXPECTED("a file's name in quotes", r->at);
-    if (++r->file_count > MAX_FILES)
-        return KJ_BAD_INPUT("more than %d files are included", MAX_FILES);
-    *path = name->value.string;
-    if (r->op->is_builtin)
-        return kj_embedded_find(*path, text);
-
-    const char *slash = **path == '/' ? NULL : strrchr(r->place.file, '/');
-    KJ_NEED(*path = kj_format(r->arena, "%.*s%s", slash ? (int)(slash + 1 - r->place.file) : 0, r->place.file, *path));
-    return kj_file_read(r->arena, *path, KJ_MAX_TEMPLATE_BYTES, text);
-}
-
 static kjit_status read_include(kj_template_reader *r)
 {
     const char *path, *heading, *whole = r->at;
     kj_blob text;
-    KJ_TRY_AT(r->place, hint_at_comment(whole, find_include(r, &path, &text)));
+    KJ_TRY_AT(r->place, hint_at_comment(whole, kj_find_fragment(r, &path, &text)));
     return kj_read_template(r, path, text, &heading);
 }
 
@@ -144,13 +124,27 @@ static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_ki
     return KJIT_OK;
 }
 
-static kjit_status read_source_line(kj_template_reader *r, kj_lines *lines)
+static kjit_status read_text(kj_template_reader *r, kj_lines *lines)
 {
     size_t first = r->body->count;
     KJ_TRY(kj_lines_take_source(lines, r->body));
     for (size_t i = first; i < r->body->count; i++)
         if (r->body->items[i].kind == KJ_NODE_SPLICE)
             KJ_TRY(kj_check_names(r, r->body->items[i].expr, NULL));
+    return KJIT_OK;
+}
+
+static kjit_status read_source_line(kj_template_reader *r, kj_lines *lines)
+{
+    const char *header, *rest;
+    bool is_included = false;
+    KJ_TRY(kj_lines_peek_include(lines, &header, &rest));
+    if (header)
+        KJ_TRY(kj_read_header(r, header, &is_included));
+    if (is_included)
+        lines->at = rest;
+    else
+        KJ_TRY_AT(r->place, read_text(r, lines));
     return KJIT_OK;
 }
 
@@ -163,7 +157,7 @@ static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *ou
         r->place = lines->place;
         KJ_TRY_AT(r->place, kj_lines_take_pragma(lines, &r->at, &r->comment));
         if (!r->at)
-            KJ_TRY_AT(r->place, read_source_line(r, lines));
+            KJ_TRY(read_source_line(r, lines));
         else if (kj_accept(&r->at, "include"))
             KJ_TRY(read_include(r));
         else if (kj_accept(&r->at, "if"))

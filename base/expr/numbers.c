@@ -75,7 +75,7 @@ static kjit_status divmod(const kj_call *call, kj_value *quotient, kj_value *rem
         double a = real_arg(call, 0), b = real_arg(call, 1), rest = fmod(a, b);
         bool wraps = rest != 0 && (rest < 0) != (b < 0);
         *remainder = kj_real(copysign(wraps ? rest + b : rest, b));
-        return give_real(call, b == 0 ? a / b : rint((a - rest) / b) - wraps, quotient);
+        return give_real(call, b == 0 ? a / b : copysign(rint((a - rest) / b) - wraps, a / b), quotient);
     }
     int64_t a = int_arg(call, 0), b = int_arg(call, 1);
     if (b == 0)

@@ -9,6 +9,7 @@ static const struct {
 } FAULTS[] = {
     {"tnue A = [1]", "3: unknown pragma 'tnue' (did you mean 'tune'?)"},
     {"", "3: expected a name at the end"},
+    {"size m = 1\n/* off */ #pragma kjit size k", "4: '#pragma kjit' must start its line"},
     {"op again", "3: the op is already named 't'"},
     {"size n", "3: 'n' is declared twice"},
     {"size m 4", "3: expected nothing more, not '4'"},

@@ -32,6 +32,14 @@ START_TEST(a_pragma_may_be_continued)
     ck_assert_str_eq(t.recipe.source, "#define A 3\n#line 8 \"t.cl\"\nx\n");
 }
 
+START_TEST(no_break_spaces_and_a_capital_extension_are_accepted)
+{
+    write_text("T.CU", HEAD LAUNCH "#pragma\xc2\xa0kjit tune A\xc2\xa0= [4]\n");
+    built t = build("T.CU n=1", &cuda_gpu);
+    ck_assert_str_eq(t.problem->text, "t.cu n=1");
+    ck_assert_str_eq(t.config, "A=4");
+}
+
 START_TEST(what_is_no_template_is_refused)
 {
     const kj_op *op;
@@ -64,6 +72,31 @@ START_TEST(includes_are_found_beside_the_file_that_names_them_and_are_hashed)
     ck_assert(!kj_hash_equal(op->hash, t.problem->op->hash));
     ck_assert_int_eq(try_build("'my kernels/t.cl' n=5", &opencl_gpu, &edited), KJIT_ERROR_INPUT);
     assert_starts(kjit_error(), "my kernels/parts/deep.h:1: '//' divides 5 by zero");
+}
+
+START_TEST(a_header_beside_the_template_joins_its_source_and_others_are_left_to_the_compiler)
+{
+    ck_assert_int_eq(mkdir("my kernels", 0700), 0);
+    write_text("my kernels/t.cl", HEAD LAUNCH "#include \"a.h\" /* two\nlines */\n"
+                                              "#include \"elsewhere.h\"\n#include <a.h>\n// #include \"a.h\"\n");
+    write_text("my kernels/a.h", "a\n  # include \"b.h\"\n");
+    write_text("my kernels/b.h", "#include \"./a.h\"\nb\n");
+    built t = build("'my kernels/t.cl' n=1", &opencl_gpu);
+    ck_assert_str_eq(code_text(&t.recipe),
+                     "a\nb\n /* two\nlines */\n#include \"elsewhere.h\"\n#include <a.h>\n// #include \"a.h\"\n");
+
+    write_text("my kernels/b.h", "edited\n");
+    ck_assert(!kj_hash_equal(build("'my kernels/t.cl' n=1", &opencl_gpu).problem->op->hash, t.problem->op->hash));
+}
+
+START_TEST(pragma_once_becomes_a_guard)
+{
+    const char *header = "#pragma once\nbody\n";
+    write_text("once.h", header);
+    built t = build_text(HEAD LAUNCH "#include \"once.h\"\n#include \"./once.h\"\n", "n=1");
+    const char *guard = kj_format(arena, "KJ_ONCE_%s", kj_hash_to_hex(kj_hash_bytes(header, strlen(header))).text);
+    const char *guarded = kj_format(arena, "#ifndef %s\n#define %s\n%s#endif\n", guard, guard, header);
+    ck_assert_str_eq(code_text(&t.recipe), kj_format(arena, "%s%s", guarded, guarded));
 }
 
 /* Follows the source as a preprocessor does, skipping `#if 0`, and checks that each line "@N" is taken to be line N. */
@@ -126,8 +159,11 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_file_means_the_same_however_it_was_saved, 0, KJ_COUNT(SAVINGS));
     tcase_add_test(tests, a_pragma_may_be_continued);
+    tcase_add_test(tests, no_break_spaces_and_a_capital_extension_are_accepted);
     tcase_add_test(tests, what_is_no_template_is_refused);
     tcase_add_test(tests, includes_are_found_beside_the_file_that_names_them_and_are_hashed);
+    tcase_add_test(tests, a_header_beside_the_template_joins_its_source_and_others_are_left_to_the_compiler);
+    tcase_add_test(tests, pragma_once_becomes_a_guard);
     tcase_add_test(tests, the_compiler_is_told_the_templates_line_numbers);
     tcase_add_test(tests, no_line_directive_breaks_a_continued_macro);
     tcase_add_test(tests, a_files_name_is_escaped_in_line_directives);
