@@ -59,9 +59,9 @@ typedef struct kj_step {
 } kj_step;
 
 typedef struct kj_recipe {
-    kj_language language;
     const char *source;
     kj_names options; /* for the compiler */
+    kj_language language;
 
     /* OpenCL has no pointers into a buffer, so the built-in kernels follow each one with a `long` offset in elements.
      * Other kernels are given a sub-buffer, whose offset the device restricts. */

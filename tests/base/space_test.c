@@ -184,7 +184,7 @@ START_TEST(config_text_names_exactly_one_valid_config)
     require("A != 2");
     ck_assert_str_eq(kj_config_text(arena, &space, &config), "variant=v A=-0.5 T='unsigned int'");
     assert_ok(kj_config_parse(&space, "T='unsigned int' A=-0.5 variant=v", &again));
-    ck_assert_mem_eq(&again, &config, sizeof config);
+    ck_assert_int_eq(memcmp(&again, &config, sizeof config), 0);
     for (size_t i = 0; i < KJ_COUNT(bad); i++)
         assert_fails(kj_config_parse(&space, bad[i], &again), KJIT_ERROR_INPUT, "is not a valid config");
 }

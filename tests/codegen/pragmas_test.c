@@ -32,7 +32,8 @@ START_TEST(arrays_have_a_dtype_a_shape_and_strides)
     const kj_argument *arguments = problem->arguments.items;
     ck_assert(arguments[0].array.dtype == KJ_F16 && arguments[0].array.strides[0] == 6);
     ck_assert_uint_eq(arguments[0].array.bytes, 32); /* two whole rows and one without its padding */
-    ck_assert_mem_eq(arguments[1].array.strides, ((int64_t[]){12, 3, 1}), 3 * sizeof(int64_t));
+    const int64_t *dense = arguments[1].array.strides;
+    ck_assert(dense[0] == 12 && dense[1] == 3 && dense[2] == 1);
     ck_assert(arguments[2].array.shape.rank == 0 && arguments[2].array.bytes == 8 && arguments[3].array.bytes == 0);
 
     size_t index;
