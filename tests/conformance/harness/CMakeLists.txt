@@ -7,3 +7,8 @@ target_link_libraries(conformance PUBLIC kj_tuner)
 
 add_executable(kjit-conformance main.c)
 target_link_libraries(kjit-conformance PRIVATE conformance)
+
+if(TARGET test_conformance)
+    target_link_libraries(test_conformance PUBLIC conformance)
+    add_dependencies(test_conformance kjit-conformance kjit-cli)
+endif()

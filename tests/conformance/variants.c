@@ -1,0 +1,62 @@
+#include "tests/conformance/variants.h"
+
+#include "base/file.h"
+#include "codegen/op.h"
+
+#include <stdlib.h>
+
+typedef struct variant {
+    const char *op, *name;
+} variant;
+
+typedef KJ_LIST(variant) variants;
+
+static kjit_status list_variants(kj_arena *memory, variants *out)
+{
+    kj_names ops;
+    KJ_TRY(kj_builtin_ops(memory, &ops));
+    KJ_EACH (name, ops) {
+        const kj_op *op;
+        KJ_TRY(kj_op_load(memory, *name, &op));
+        KJ_EACH (each, op->variants)
+            KJ_NEED(KJ_PUSH(memory, out, (variant){*name, each->name}));
+    }
+    return KJIT_OK;
+}
+
+int count_variants(void)
+{
+    KJ_SCRATCH(scratch);
+    variants all = {0};
+    return list_variants(&scratch, &all) == KJIT_OK ? (int)all.count : 1; /* so that one test says what is wrong */
+}
+
+/* Stated here and not taken from the templates, so that a variant can't pass by declining everything. */
+static bool must_run(const char *name, const char *device_kind)
+{
+    static const struct {
+        const char *variant, *device_kinds;
+    } limited[] = {{"packed", "opencl"}, {"skinny", "opencl"}};
+    for (size_t i = 0; i < KJ_COUNT(limited); i++)
+        if (kj_same(limited[i].variant, name))
+            return strstr(limited[i].device_kinds, device_kind);
+    return true;
+}
+
+void assert_conforms(int index, const char *launcher, const char *options, const char *device_kind)
+{
+    variants all = {0};
+    assert_ok(list_variants(arena, &all));
+    variant chosen = all.items[index];
+    if (!must_run(chosen.name, device_kind))
+        return;
+
+    const char *command = kj_format(arena, "%s '%s/kjit-conformance' op=%s variant=%s %s > all 2>&1", launcher,
+                                    BUILD_DIR, chosen.op, chosen.name, options);
+    if (system(command) == 0)
+        return;
+    kj_blob faults;
+    ck_assert_int_eq(system("grep -v ': ok$' all > faults"), 0);
+    assert_ok(kj_file_read(arena, "faults", 1 << 24, &faults));
+    ck_abort_msg("%s\n%.3000s", command, (const char *)faults.data);
+}
