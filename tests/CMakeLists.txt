@@ -1,11 +1,17 @@
 # Each tests/FOLDER/NAME_test.c is a program and a CTest test, FOLDER-NAME, linked with the layer of that name (every
 # layer, if there is none) and with the other sources in its folder.
 
+add_subdirectory(emulator)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC kj_base PkgConfig::CHECK)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_compile_options(test_support PUBLIC -Wno-format-extra-args) # Check's own macros trip it
+target_compile_definitions(test_support PRIVATE EMULATOR_LACKS="${EMULATOR_LACKS}")
+if(TARGET emulator)
+    add_dependencies(test_support emulator)
+endif()
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
 foreach(source IN LISTS tests)
