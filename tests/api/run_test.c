@@ -133,12 +133,13 @@ START_TEST(misaligned_array_is_told_the_align_that_works)
     assert_contains(kjit_error(), "align=4");
     assert_fails(RUN(user, kjit_offset(a, 2), b, c), KJIT_ERROR_INPUT, "'a': it is not aligned to its f32 elements");
 
-    float got[8] = {0};
+    float got[8];
     const float wanted[] = {1, 1, 1, 7, 8, 31, 36, 1}; /* [[0, 1], [2, 3]] times [[5, 6], [7, 8]], amid the ones */
     assert_ok(plan(&user, "gemm m=2 n=2 k=2 align=4", NULL));
     assert_ok(RUN(user, a, b, c));
     assert_ok(kjit_buffer_read(user.y, 0, got, sizeof got));
-    ck_assert_mem_eq(got, wanted, sizeof got);
+    for (size_t i = 0; i < KJ_COUNT(wanted); i++)
+        ck_assert_float_eq(got[i], wanted[i]);
 }
 END_TEST
 
