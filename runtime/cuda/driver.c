@@ -17,11 +17,13 @@ static bool is_sticky(CUresult result)
 
 void kj_cuda_set_error(const char *function, CUresult result)
 {
-    const char *name = NULL;
+    const char *name = NULL, *meaning = NULL;
     if (kj_cu.cuGetErrorName(result, &name) != CUDA_SUCCESS || !name)
         name = "a CUDA error";
-    kj_set_error("%s failed with %s (%d)%s", function, name, result,
-                 is_sticky(result) ? ": a kernel faulted, and CUDA is unusable until the process restarts" : "");
+    if (kj_cu.cuGetErrorString(result, &meaning) != CUDA_SUCCESS || !meaning)
+        meaning = "the driver does not say why";
+    kj_set_error("%s failed with %s (%d): %s%s", function, name, result, meaning,
+                 is_sticky(result) ? "; a kernel faulted, and CUDA is unusable until the process restarts" : "");
 }
 
 static kjit_status start(void *library)

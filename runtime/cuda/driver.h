@@ -54,6 +54,7 @@ enum {
     X(cuFuncGetAttribute, "", (int *value, int attribute, void *function))                                             \
     X(cuFuncSetAttribute, "", (void *function, int attribute, int value))                                              \
     X(cuGetErrorName, "", (CUresult result, const char **name))                                                        \
+    X(cuGetErrorString, "", (CUresult result, const char **meaning))                                                   \
     X(cuInit, "", (unsigned flags))                                                                                    \
     X(cuLaunchKernel, "",                                                                                              \
       (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,          \
