@@ -25,6 +25,13 @@ foreach(source IN LISTS tests)
 
     file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
     list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+    if(folder STREQUAL emulator) # these call the emulated driver directly
+        set(layer kj_tuner $<TARGET_NAME_IF_EXISTS:emulator>)
+        if(EMULATOR_LACKS)
+            set(source emulator/absent/skip.c)
+            set(helpers "")
+        endif()
+    endif()
     if(helpers AND NOT TARGET test_${folder})
         add_library(test_${folder} STATIC ${helpers})
         target_link_libraries(test_${folder} PUBLIC test_support ${layer})

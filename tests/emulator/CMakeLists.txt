@@ -1,5 +1,5 @@
-# The emulated CUDA driver and its wrapper of NVRTC (docs/emulator.md), built into emulator/ if the machine has what they
-# need. Otherwise EMULATOR_LACKS says what is missing.
+# The emulated CUDA driver and its wrapper of NVRTC (docs/emulator.md), built into emulator/ if the machine has what
+# they need. Otherwise EMULATOR_LACKS says what is missing.
 
 set(toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} /usr/local/cuda)
 if(EXISTS "$ENV{KJIT_NVRTC}")
@@ -39,8 +39,8 @@ endif()
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulator)
 
-# Sanitizers cannot follow a switch of stacks.
-add_compile_options(-fno-sanitize=all)
+# Sanitizers cannot follow a switch of stacks, and an emulator that is not optimised would slow every test.
+add_compile_options(-fno-sanitize=all -O2)
 
 add_library(emulator_hooks OBJECT kernel/hooks.c)
 
@@ -48,12 +48,13 @@ file(GLOB sources CONFIGURE_DEPENDS driver/*.c gpu/*.c)
 add_library(emulator SHARED ${sources})
 set_target_properties(emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default)
 target_include_directories(emulator SYSTEM PUBLIC ${KJIT_CUDA_INCLUDE})
-target_compile_options(emulator PRIVATE -O2 -fno-strict-aliasing -fno-semantic-interposition -fcf-protection=none)
+target_compile_options(emulator PRIVATE -fno-strict-aliasing -fno-semantic-interposition -fcf-protection=none)
 target_compile_definitions(emulator PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" CACHE_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kernels"
     HOST_COMPILER="${KJIT_HOST_CXX}" TLS_DIALECT_FLAG="-mtls-dialect=${tls_dialect}"
     HOOKS_OBJECT="$<TARGET_OBJECTS:emulator_hooks>" OWN_LIBRARY="$<TARGET_FILE:emulator>")
 target_link_libraries(emulator PRIVATE kj_base ${CMAKE_DL_LIBS})
+target_link_options(emulator INTERFACE LINKER:--disable-new-dtags) # beats a real driver on LD_LIBRARY_PATH
 
 # NVRTC opens its builtins by bare name, and kjit would look for them beside the wrapper, so the wrapper brings them.
 file(GLOB builtins ${nvrtc_folder}/libnvrtc-builtins.so.*.*)

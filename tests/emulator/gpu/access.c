@@ -147,16 +147,9 @@ void emu_check_global(const void *start, size_t bytes, size_t alignment_bytes)
         emu_fault(CUDA_ERROR_ILLEGAL_ADDRESS, "%zu bytes at %p are outside every allocation", bytes, start);
 }
 
-static bool is_local(const void *start)
-{
-    return (uintptr_t)start - (uintptr_t)emu_self->fiber.stack < EMU_STACK_BYTES;
-}
-
 void emu_check_read(const void *start, unsigned long bytes)
 {
     size_t place = place_in_windows(start);
-    if (is_local(start))
-        return;
     if (place >= sizeof windows) {
         emu_check_global(start, bytes, 1);
         return;
@@ -167,8 +160,6 @@ void emu_check_read(const void *start, unsigned long bytes)
 
 void emu_check_write(const void *start, unsigned long bytes)
 {
-    if (is_local(start))
-        return;
     emu_check_read(start, bytes);
     emu_gpu.progress++;
     if (place_in_windows(start) < sizeof windows)

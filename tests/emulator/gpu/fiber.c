@@ -2,18 +2,21 @@
 #include "tests/emulator/gpu/fiber.h"
 
 #include "tests/emulator/gpu/gpu.h"
+#include "tests/emulator/gpu/instructions.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+/* Its lowest page is a guard. */
 static char *new_stack(void)
 {
+    char *room = mmap(NULL, (size_t)2 * EMU_STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    EMU_NEED(room != MAP_FAILED);
+    char *stack = (char *)emu_round_up((uintptr_t)room, EMU_STACK_BYTES);
     size_t guard_bytes = (size_t)getpagesize();
-    char *guard = mmap(NULL, guard_bytes + EMU_STACK_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    EMU_NEED(guard != MAP_FAILED && mprotect(guard, guard_bytes, PROT_NONE) == 0);
-    return guard + guard_bytes;
+    EMU_NEED(mprotect(stack + guard_bytes, EMU_STACK_BYTES - guard_bytes, PROT_READ | PROT_WRITE) == 0);
+    return stack;
 }
 
 __attribute__((noinline)) static void enter(emu_fiber *fiber, void (*body)(void))

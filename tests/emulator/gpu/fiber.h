@@ -1,10 +1,6 @@
 /* Coroutines with stacks of their own. A zeroed fiber can stand for the host's thread. */
 #pragma once
 
-#include <stddef.h>
-
-enum { EMU_STACK_BYTES = 640 << 10 }; /* CUDA allows a thread 512 KiB of local memory */
-
 typedef struct emu_fiber {
     void *registers[5];
     char *stack;

@@ -20,6 +20,15 @@ void emu_set_registers(unsigned count, int is_increase);
 
 /* ---- Memory ---- */
 
+/* A thread's stack has this size and this alignment. CUDA allows half as much local memory. */
+enum { EMU_STACK_BYTES = 1 << 20 };
+
+static inline int emu_is_local(const void *pointer)
+{
+    return ((unsigned long)pointer ^ (unsigned long)__builtin_frame_address(0)) < EMU_STACK_BYTES;
+}
+
+/* For what is not local. */
 void emu_check_read(const void *start, unsigned long bytes);
 void emu_check_write(const void *start, unsigned long bytes);
 __attribute__((noreturn)) void emu_misaligned(const void *pointer, unsigned long alignment_bytes);

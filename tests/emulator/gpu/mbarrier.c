@@ -15,7 +15,11 @@ emu_mbarrier *emu_find_mbarrier(emu_block *block, unsigned address)
 {
     uint64_t index = *label_at(block, address) - FIRST_LABEL;
     EMU_RULE(index < block->mbarrier_count, "the mbarrier at %#x of rank %u is not initialised", address, block->rank);
-    return &block->mbarriers[index];
+    emu_mbarrier *mbarrier = &block->mbarriers[index];
+    EMU_RULE(block == emu_self->block || mbarrier->initialised_at < emu_gpu.barrier.releases,
+             "the mbarrier at %#x of rank %u may be not initialised yet: the cluster has not met since", address,
+             block->rank);
+    return mbarrier;
 }
 
 void emu_mbarrier_init(unsigned address, unsigned count)
@@ -24,8 +28,8 @@ void emu_mbarrier_init(unsigned address, unsigned count)
     EMU_RULE(count >= 1 && count <= MAX_COUNT, "an mbarrier cannot count %u arrivals", count);
     EMU_RULE(block->mbarrier_count < EMU_MAX_MBARRIERS, "only %d mbarriers are modelled", EMU_MAX_MBARRIERS);
     *label_at(block, address) = FIRST_LABEL + block->mbarrier_count;
-    block->mbarriers[block->mbarrier_count++] =
-        (emu_mbarrier){.count = count, .pending = count, .unfenced_by = emu_self};
+    block->mbarriers[block->mbarrier_count++] = (emu_mbarrier){
+        .count = count, .pending = count, .unfenced_by = emu_self, .initialised_at = emu_gpu.barrier.releases};
 }
 
 void emu_mbarrier_fence_init(void)
@@ -41,7 +45,7 @@ static void note_change(emu_mbarrier *mbarrier)
     mbarrier->changes++;
     if (!mbarrier->pending && !mbarrier->pending_bytes) {
         mbarrier->pending = mbarrier->count;
-        mbarrier->parity ^= 1;
+        mbarrier->phase++;
     }
 }
 
@@ -49,6 +53,11 @@ void emu_mbarrier_arrive(unsigned address, unsigned rank, unsigned expected_byte
 {
     emu_mbarrier *mbarrier = emu_find_mbarrier(emu_peer(rank), address);
     EMU_RULE(mbarrier->pending, "the mbarrier at %#x has had all %u arrivals of its phase", address, mbarrier->count);
+    if (rank != emu_self->block->rank) {
+        mbarrier->visited_at = emu_gpu.barrier.releases;
+        mbarrier->visited_phase = mbarrier->phase;
+        mbarrier->is_visit_unseen = true;
+    }
     mbarrier->pending--;
     mbarrier->pending_bytes += expected_bytes;
     EMU_RULE(mbarrier->pending_bytes <= MAX_COUNT, "an mbarrier can expect at most %d bytes", MAX_COUNT);
@@ -60,7 +69,7 @@ void emu_mbarrier_wait(unsigned address, unsigned parity)
 {
     EMU_RULE(parity <= 1, "a parity is 0 or 1, not %u", parity);
     emu_mbarrier *mbarrier = emu_find_mbarrier(emu_self->block, address);
-    while (mbarrier->parity == parity) {
+    while (mbarrier->phase % 2 == parity) {
         size_t landed_bytes = mbarrier->pending ? 0 : emu_land_load(emu_self->block, mbarrier);
         if (landed_bytes) {
             mbarrier->pending_bytes -= (int64_t)landed_bytes;
@@ -70,4 +79,13 @@ void emu_mbarrier_wait(unsigned address, unsigned parity)
                      mbarrier->pending ? "an mbarrier's arrivals" : "the bytes that an mbarrier expects");
         }
     }
+    mbarrier->is_visit_unseen &= mbarrier->visited_phase == mbarrier->phase;
+}
+
+void emu_leave_mbarriers(void)
+{
+    const emu_block *block = emu_self->block;
+    for (unsigned i = 0; !block->running_threads && i < block->mbarrier_count; i++)
+        EMU_RULE(!block->mbarriers[i].is_visit_unseen || block->mbarriers[i].visited_at < emu_gpu.barrier.releases,
+                 "the block exits, and nothing ensures that another has finished arriving at its mbarrier");
 }

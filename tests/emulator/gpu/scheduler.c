@@ -140,6 +140,7 @@ static void play_thread(void)
         emu_self->block->running_threads--;
         emu_gpu.running_threads--;
         emu_gpu.progress++;
+        emu_leave_mbarriers();
         emu_leave_warp();
         emu_leave_barriers();
         emu_leave_tma();

@@ -87,10 +87,15 @@ typedef struct emu_barrier {
 } emu_barrier;
 
 typedef struct emu_mbarrier {
-    uint64_t changes;
-    unsigned count, pending, parity;
+    uint64_t changes, phase;
+    unsigned count, pending;
     int64_t pending_bytes;
     const emu_thread *unfenced_by;
+
+    /* These count the releases of the cluster's barrier, which make a block's doings known to the others. */
+    uint64_t initialised_at, visited_at;
+    uint64_t visited_phase; /* in which another block last arrived */
+    bool is_visit_unseen;   /* no thread of its own block has seen that phase complete */
 } emu_mbarrier;
 
 /* Who last wrote two bytes of shared memory with an ordinary store, and after how many of its proxy fences. */
@@ -203,6 +208,7 @@ size_t emu_land_load(emu_block *block, const emu_mbarrier *mbarrier);
 
 /* ---- What the exit of the running thread means to each part ---- */
 
+void emu_leave_mbarriers(void);
 void emu_leave_warp(void);
 void emu_leave_barriers(void);
 void emu_leave_tma(void);

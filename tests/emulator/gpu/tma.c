@@ -25,7 +25,8 @@ static emu_transfer describe(const void *map, int x, int y, int z, unsigned addr
     const emu_tensor_map *own = &transfer.map;
     if ((uintptr_t)map % MAP_ALIGNMENT_BYTES)
         emu_misaligned(map, MAP_ALIGNMENT_BYTES);
-    emu_check_read(map, sizeof(CUtensorMap));
+    if (!emu_is_local(map))
+        emu_check_global(map, sizeof(CUtensorMap), MAP_ALIGNMENT_BYTES);
     memcpy(&transfer.map, map, sizeof transfer.map);
 
     EMU_RULE(own->magic == EMU_TENSOR_MAP_MAGIC, "TMA is given something that is not a tensor map");

@@ -1,4 +1,4 @@
-/* The helpers that templates/dialect/ writes in PTX, and leaves out when KJ_EMULATED is defined. The contracts are there. */
+/* The helpers that templates/dialect/ writes in PTX, and leaves out when KJ_EMULATED is defined. */
 #pragma once
 
 /* ---- cuda.kjh ---- */
@@ -53,7 +53,8 @@ template <int PENDING> inline void cp_async_wait() { emu_cp_async_wait(PENDING);
 #if __CUDA_ARCH__ >= 900
 inline unsigned cluster_rank() { return emu_where()->cluster_rank; }
 inline void cluster_sync() { emu_cluster_sync(); }
-template <class T> inline T *cluster_pointer(T *shared, unsigned rank) { return (T *)emu_cluster_pointer(shared, rank); }
+inline void cluster_meet() { emu_cluster_sync(); }
+template <class T> inline T *cluster_pointer(T *own, unsigned rank) { return (T *)emu_cluster_pointer(own, rank); }
 
 inline void fence_async_proxy() { emu_fence_async_proxy(); }
 inline void mbarrier_init(unsigned mbarrier, unsigned arrivals) { emu_mbarrier_init(mbarrier, arrivals); }

@@ -29,31 +29,33 @@ HOOK(__tsan_init, void)
 
 HOOK(__tsan_read_range, const void *start, unsigned long bytes)
 {
-    emu_check_read(start, bytes);
+    if (!emu_is_local(start))
+        emu_check_read(start, bytes);
 }
 
 HOOK(__tsan_write_range, const void *start, unsigned long bytes)
 {
-    emu_check_write(start, bytes);
+    if (!emu_is_local(start))
+        emu_check_write(start, bytes);
 }
 
 #define ACCESS_HOOKS(bytes)                                                                                            \
     HOOK(__tsan_read##bytes, const void *start)                                                                        \
     {                                                                                                                  \
-        emu_check_read(start, bytes);                                                                                  \
+        __tsan_read_range(start, bytes);                                                                               \
     }                                                                                                                  \
     HOOK(__tsan_write##bytes, const void *start)                                                                       \
     {                                                                                                                  \
-        emu_check_write(start, bytes);                                                                                 \
+        __tsan_write_range(start, bytes);                                                                              \
     }                                                                                                                  \
     HOOK(__tsan_volatile_read##bytes, const void *start)                                                               \
     {                                                                                                                  \
         emu_poll();                                                                                                    \
-        emu_check_read(start, bytes);                                                                                  \
+        __tsan_read_range(start, bytes);                                                                               \
     }                                                                                                                  \
     HOOK(__tsan_volatile_write##bytes, const void *start)                                                              \
     {                                                                                                                  \
-        emu_check_write(start, bytes);                                                                                 \
+        __tsan_write_range(start, bytes);                                                                              \
     }
 
 ACCESS_HOOKS(1)
