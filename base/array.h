@@ -21,6 +21,7 @@ typedef struct kj_array {
     kj_shape shape;
     int64_t strides[KJ_MAX_RANK]; /* in elements, never negative */
     size_t bytes;                 /* from the first element to the end of the last; 0 if there are none */
+    int64_t tuning_bits;          /* if not 0, tuning rounds its values to so many bits of fixed point */
 } kj_array;
 
 const char *kj_role_name(kj_role role);

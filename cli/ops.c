@@ -36,6 +36,8 @@ static json_t *decl_json(const kj_decl *decl)
                                 {"strides", exprs_json(decl->strides)}, {"read_if", expr_json(decl->other)});
     else if (decl->kind == KJ_DECL_SCALAR)
         fields = KJ_JSON_OBJECT({"dtype", expr_json(decl->dtype)}, {"default", expr_json(decl->value)});
+    else if (decl->kind == KJ_DECL_FUSED)
+        fields = KJ_JSON_OBJECT({"values", json_null()}, {"default", kj_json_text(decl->parameter)});
     else if (decl->kind == KJ_DECL_LET)
         fields = KJ_JSON_OBJECT({"value", expr_json(decl->value)});
     else
@@ -81,6 +83,8 @@ static void add_decl(kj_text *text, const char *indent, const kj_decl *decl)
     kj_text_add(text, "%s", indent);
     if (decl->kind == KJ_DECL_ARRAY) {
         add_array(text, decl);
+    } else if (decl->kind == KJ_DECL_FUSED) {
+        kj_text_add(text, "%s = %s", decl->name, decl->parameter);
     } else {
         kj_text_add(text, "%s", decl->name);
         add_expr_after(text, ": ", decl->dtype);
@@ -129,8 +133,8 @@ static kjit_status describe_op(kj_call *call, const char *name)
     kj_text *text = &call->text;
     KJ_TRY(kj_op_load(call->arena, name, &op));
     kj_text_add(text, "%s%s%s\n", op->name, *op->doc ? ": " : "", op->doc);
-    json_t *keys =
-        describe_decls(text, "\nKeys, with their defaults:\n", "  ", op->signature, KIND(SIZE) | KIND(OPTION));
+    json_t *keys = describe_decls(text, "\nKeys, with their defaults:\n", "  ", op->signature,
+                                  KIND(SIZE) | KIND(OPTION) | KIND(FUSED));
     json_t *arguments = describe_decls(text, "\nArguments:\n", "  ", op->signature, KIND(ARRAY));
     json_t *scalars = describe_decls(text, "\nScalars:\n", "  ", op->signature, KIND(SCALAR));
     json_t *lets = describe_decls(text, "\nWhere:\n", "  ", op->signature, KIND(LET));

@@ -74,6 +74,10 @@ static kjit_status read_operand(kj_template_reader *r, kj_launch_operand *out)
         *out = (kj_launch_operand){.kind = KJ_ARG_BUFFER, .buffer = name};
         return kj_accept(&r->at, "+") ? kj_read_expr(r, &out->value) : kj_expr_parse(r->arena, "0", &out->value);
     }
+    if (known->kind == KJ_KNOWN_FUSED) {
+        out->fused = name;
+        return KJIT_OK;
+    }
     if (known->kind != KJ_KNOWN_SCALAR)
         return KJ_BAD_INPUT("'%s' needs the type that the kernel takes it as, such as i32(%s)", name, name);
     *out = (kj_launch_operand){.kind = KJ_ARG_SCALAR, .dtype = known->dtype};

@@ -1,7 +1,18 @@
-/* Values as C source. */
+/* Values and expressions as C source. */
 #pragma once
 
 #include "base/expr.h"
 
 /* A number as a literal that is safe beside any operator, a string as it is, and a list with commas between. */
 void kj_text_add_c_value(kj_text *text, kj_value value);
+
+/* What a slot of an expression is in the source: a variable that holds one element of `dtype`. */
+typedef struct kj_c_variable {
+    const char *name;
+    kj_dtype dtype;
+} kj_c_variable;
+
+/* Prints a bound tree of numbers in the terms of templates/dialect/math.kjh, converted at the end to a real or not.
+ * Integers are `i64` and reals are `number`. A tree with a list or a string in it is bad input. */
+kjit_status kj_expr_to_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool as_real,
+                         const char **out);

@@ -72,6 +72,8 @@ static kjit_status add(kj_template_reader *r, const kj_decl *decl)
     kj_known known = {decl->name, KJ_KNOWN_VALUE, is_in_signature, decl->dtype};
     if (decl->kind == KJ_DECL_ARRAY || decl->kind == KJ_DECL_SCALAR)
         known.kind = decl->kind == KJ_DECL_ARRAY ? KJ_KNOWN_ARRAY : KJ_KNOWN_SCALAR;
+    if (decl->kind == KJ_DECL_FUSED)
+        known.kind = KJ_KNOWN_FUSED;
     return kj_declare(r, known);
 }
 
@@ -145,7 +147,32 @@ kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
     KJ_TRY(read_dims(r, out));
     if (kj_accept(&r->at, "strides"))
         KJ_TRY(kj_read_clause(r, "strides", out->dims.count, out->dims.count, &out->strides));
-    return role == KJ_OUT ? read_optional(r, "read_if", &out->other) : KJIT_OK;
+    if (role == KJ_OUT)
+        return read_optional(r, "read_if", &out->other);
+    return role == KJ_WORKSPACE ? KJIT_OK : read_optional(r, "tuning_bits", &out->value);
+}
+
+/* Its code is in terms of the dialect, which only built-in ops have. */
+kjit_status kj_read_fused(kj_template_reader *r)
+{
+    static const char *const suffixes[] = {"_arrays", "_scalars"};
+    kj_decl decl;
+    if (!r->op->is_builtin)
+        return KJ_BAD_INPUT("'fused' is only for built-in ops");
+    KJ_TRY(read_name(r, KJ_DECL_FUSED, &decl));
+    KJ_TRY(kj_expect(&r->at, "("));
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &decl.parameter));
+    KJ_TRY(read_dtype(r, &decl.other));
+    KJ_TRY(kj_expect(&r->at, ")"));
+    KJ_TRY(read_dtype(r, &decl.dtype));
+    KJ_TRY(read_dims(r, &decl));
+    KJ_TRY(read_optional(r, "vectors", &decl.values));
+    for (size_t i = 0; i < KJ_COUNT(suffixes); i++) {
+        kj_known list = {kj_format(r->arena, "%s%s", decl.name, suffixes[i]), KJ_KNOWN_VALUE, true, NULL};
+        KJ_NEED(list.name);
+        KJ_TRY(kj_declare(r, list));
+    }
+    return add(r, &decl);
 }
 
 static kjit_status read_argument(kj_template_reader *r, kj_role role)

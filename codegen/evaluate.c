@@ -133,6 +133,8 @@ kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *
     kj_shape_dense_strides(&out->shape, out->strides);
     for (size_t i = 0; i < decl->strides.count; i++)
         KJ_TRY(kj_eval_count(arena, decl->strides.items[i], scope, "a stride", &out->strides[i]));
+    if (decl->value)
+        KJ_TRY(kj_eval_count(arena, decl->value, scope, "tuning_bits", &out->tuning_bits));
     return measure_array(arena, out);
 }
 

@@ -9,6 +9,7 @@
 enum {
     KJ_MAX_TEMPLATE_BYTES = 4 << 20,
     KJ_MAX_CHOICES = 4096, /* of one option or tuned parameter */
+    KJ_MAX_OPERANDS = 16,  /* of a fused expression */
 };
 
 /* A line of a template. */
@@ -23,7 +24,8 @@ typedef enum kj_decl_kind {
     KJ_DECL_SIZE,    /* size NAME [= value] */
     KJ_DECL_OPTION,  /* option NAME = values [default value] */
     KJ_DECL_SCALAR,  /* scalar NAME: dtype [= value] [also other] */
-    KJ_DECL_ARRAY,   /* in|out|inout|workspace NAME: dtype[dims] [strides(...)] [read_if(other)] */
+    KJ_DECL_ARRAY,   /* in|out|inout|workspace NAME: dtype[dims] [strides(...)] [read_if(other)] [tuning_bits(value)] */
+    KJ_DECL_FUSED,   /* fused NAME(parameter: other): dtype[dims] [vectors(values)] */
     KJ_DECL_LET,     /* let NAME = value */
     KJ_DECL_TUNE,    /* tune NAME = values [default value] */
     KJ_DECL_REQUIRE, /* require value */
@@ -33,7 +35,7 @@ typedef enum kj_decl_kind {
 typedef struct kj_decl {
     kj_decl_kind kind;
     kj_place place;
-    const char *name;
+    const char *name, *parameter;
     const char *doc; /* the comment on its line; never null */
     const kj_expr *value, *values, *other, *dtype;
     kj_role role;

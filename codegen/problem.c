@@ -1,6 +1,7 @@
 /* From a spec's words to a problem. */
 #include "base/recipe.h"
 #include "codegen/evaluate.h"
+#include "codegen/resolver.h"
 #include "codegen/sightings.h"
 
 #include <math.h>
@@ -8,17 +9,10 @@
 
 enum { DEFAULT_ALIGN_BYTES = 16, MAX_ALIGN_BYTES = 128 };
 
-typedef struct resolver {
-    kj_arena *arena;
-    kj_problem *problem;
-    kj_words keys, sources;
-    kj_sightings sightings;
-    kj_text canonical;
-} resolver;
-
 static bool is_key(const kj_decl *decl)
 {
-    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_OPTION || decl->kind == KJ_DECL_SCALAR;
+    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_OPTION || decl->kind == KJ_DECL_SCALAR ||
+           decl->kind == KJ_DECL_FUSED;
 }
 
 static int by_key(const void *a, const void *b)
@@ -27,13 +21,16 @@ static int by_key(const void *a, const void *b)
 }
 
 /* Checks that every key means something, and sets the pins apart: `variant` first, then in order of name. */
-static kjit_status sort_keys(resolver *r)
+static kjit_status sort_keys(kj_resolver *r)
 {
     const kj_op *op = r->problem->op;
     kj_names known = {0}, variants = {0};
-    KJ_EACH (decl, op->signature)
+    KJ_EACH (decl, op->signature) {
         if (is_key(decl))
             KJ_NEED(KJ_PUSH(r->arena, &known, decl->name));
+        if (decl->kind == KJ_DECL_FUSED)
+            KJ_TRY(kj_survey_fused(r, decl, &known));
+    }
     KJ_NEED(KJ_PUSH(r->arena, &known, "align"));
     if (op->is_builtin)
         KJ_NEED(KJ_PUSH(r->arena, &known, "variant"));
@@ -60,7 +57,7 @@ static kjit_status sort_keys(resolver *r)
     return KJIT_OK;
 }
 
-static kjit_status spell(resolver *r, const char *key, kj_value value)
+static kjit_status spell(kj_resolver *r, const char *key, kj_value value)
 {
     kj_text word = {.arena = r->arena};
     kj_text_add_value(&word, value);
@@ -69,13 +66,13 @@ static kjit_status spell(resolver *r, const char *key, kj_value value)
     return KJIT_OK;
 }
 
-static kjit_status define(resolver *r, const char *key, kj_value value, bool is_default)
+static kjit_status define(kj_resolver *r, const char *key, kj_value value, bool is_default)
 {
     KJ_TRY(kj_scope_constant(r->arena, &r->problem->scope, key, value));
     return is_default ? KJIT_OK : spell(r, key, value);
 }
 
-static kjit_status resolve_align(resolver *r)
+static kjit_status resolve_align(kj_resolver *r)
 {
     const char *word = kj_words_find(r->keys, "align");
     int64_t bytes = DEFAULT_ALIGN_BYTES;
@@ -85,13 +82,13 @@ static kjit_status resolve_align(resolver *r)
     return define(r, "align", kj_int(bytes), true);
 }
 
-static kjit_status eval_default_size(resolver *r, const kj_decl *decl, int64_t *out)
+static kjit_status eval_default_size(kj_resolver *r, const kj_decl *decl, int64_t *out)
 {
     kjit_status status = kj_eval_count(r->arena, decl->value, r->problem->scope, "a size", out);
     return status == KJIT_OK ? status : KJ_FAIL(status, "in the default of %s, %s", decl->name, kjit_error());
 }
 
-static kjit_status resolve_size(resolver *r, const kj_decl *decl)
+static kjit_status resolve_size(kj_resolver *r, const kj_decl *decl)
 {
     const char *word = kj_words_find(r->keys, decl->name);
     int64_t size = -1, fallback = -1;
@@ -104,7 +101,7 @@ static kjit_status resolve_size(resolver *r, const kj_decl *decl)
     return define(r, decl->name, kj_int(word ? size : fallback), !word || size == fallback);
 }
 
-static kjit_status resolve_option(resolver *r, const kj_decl *decl)
+static kjit_status resolve_option(kj_resolver *r, const kj_decl *decl)
 {
     const char *word = kj_words_find(r->keys, decl->name), *source = kj_words_find(r->sources, decl->name);
     kj_value values;
@@ -128,22 +125,28 @@ static kjit_status conform(kj_dtype dtype, kj_value *value)
     return KJIT_OK;
 }
 
-static kjit_status eval_scalar(resolver *r, const kj_expr *expr, kj_dtype dtype, kj_value *out)
+kjit_status kj_scalar_from_word(const char *word, kj_scalar *scalar)
+{
+    scalar->value = kj_value_from_word(word);
+    if (conform(scalar->dtype, &scalar->value) != KJIT_OK)
+        return KJ_BAD_INPUT("%s=%.100s: %s", scalar->name, word, kjit_error());
+    return KJIT_OK;
+}
+
+static kjit_status eval_scalar(kj_resolver *r, const kj_expr *expr, kj_dtype dtype, kj_value *out)
 {
     KJ_TRY(kj_expr_value(r->arena, expr, r->problem->scope, out));
     return conform(dtype, out);
 }
 
-static kjit_status resolve_scalar(resolver *r, const kj_decl *decl)
+static kjit_status resolve_scalar(kj_resolver *r, const kj_decl *decl)
 {
     kj_problem *problem = r->problem;
     const char *word = kj_words_find(r->keys, decl->name);
     kj_scalar scalar = {.name = decl->name};
     KJ_TRY_AT(decl->place, kj_eval_dtype(r->arena, decl->dtype, problem->scope, &scalar.dtype));
     if (word) {
-        scalar.value = kj_value_from_word(word);
-        if (conform(scalar.dtype, &scalar.value) != KJIT_OK)
-            return KJ_BAD_INPUT("%s=%.100s: %s", decl->name, word, kjit_error());
+        KJ_TRY(kj_scalar_from_word(word, &scalar));
     } else if (decl->value) {
         KJ_TRY_AT(decl->place, eval_scalar(r, decl->value, scalar.dtype, &scalar.value));
     } else {
@@ -158,7 +161,7 @@ static kjit_status resolve_scalar(resolver *r, const kj_decl *decl)
     return KJIT_OK;
 }
 
-static kjit_status resolve_array(resolver *r, const kj_decl *decl)
+static kjit_status resolve_array(kj_resolver *r, const kj_decl *decl)
 {
     kj_problem *problem = r->problem;
     kj_argument argument = {0};
@@ -172,7 +175,7 @@ static kjit_status resolve_array(resolver *r, const kj_decl *decl)
     return KJIT_OK;
 }
 
-static kjit_status check_requirement(resolver *r, const kj_decl *decl)
+static kjit_status check_requirement(kj_resolver *r, const kj_decl *decl)
 {
     kj_value holds;
     const char *quoted;
@@ -183,7 +186,7 @@ static kjit_status check_requirement(resolver *r, const kj_decl *decl)
     return KJ_BAD_INPUT("the problem does not meet %s", quoted);
 }
 
-static kjit_status resolve_decl(resolver *r, const kj_decl *decl)
+static kjit_status resolve_decl(kj_resolver *r, const kj_decl *decl)
 {
     switch (decl->kind) {
     case KJ_DECL_SIZE:
@@ -194,6 +197,8 @@ static kjit_status resolve_decl(resolver *r, const kj_decl *decl)
         return resolve_scalar(r, decl);
     case KJ_DECL_ARRAY:
         return resolve_array(r, decl);
+    case KJ_DECL_FUSED:
+        return kj_resolve_fused(r, decl);
     case KJ_DECL_REQUIRE:
         KJ_TRY_AT(decl->place, check_requirement(r, decl));
         return KJIT_OK;
@@ -215,7 +220,7 @@ static double default_tolerance(const kj_problem *problem)
 }
 
 /* The formulas see the scalars at the values that the spec gives them. */
-static kjit_status resolve_formulas(resolver *r)
+static kjit_status resolve_formulas(kj_resolver *r)
 {
     kj_problem *problem = r->problem;
     const kj_op *op = problem->op;
@@ -232,14 +237,14 @@ static kjit_status resolve_formulas(resolver *r)
 }
 
 /* 64, 064 and 64.0 pin the same value, so they are spelt alike. */
-static kjit_status spell_pin(resolver *r, const kj_word *pin)
+static kjit_status spell_pin(kj_resolver *r, const kj_word *pin)
 {
     kj_value value = kj_value_from_word(pin->value);
     int64_t integer;
     return spell(r, pin->key, kj_value_store(value, KJ_I64, &integer) == KJIT_OK ? kj_int(integer) : value);
 }
 
-static kjit_status resolve(resolver *r)
+static kjit_status resolve(kj_resolver *r)
 {
     kj_problem *problem = r->problem;
     kj_text_add(&r->canonical, "%s", problem->op->name);
@@ -277,7 +282,7 @@ static void attribute_error(const kj_op *op)
 kjit_status kj_problem_of(kj_arena *arena, const kj_op *op, kj_words keys, kj_sightings sightings,
                           const kj_problem **out)
 {
-    resolver r = {.arena = arena, .keys = keys, .sightings = sightings, .canonical.arena = arena};
+    kj_resolver r = {.arena = arena, .keys = keys, .sightings = sightings, .canonical.arena = arena};
     r.keys.capacity = keys.count; /* so that inferring a key moves the list, and leaves the caller's alone */
     KJ_NEED(*out = r.problem = KJ_NEW(arena, kj_problem, 1));
     r.problem->op = op;

@@ -17,14 +17,16 @@ typedef KJ_LIST(kj_sighting) kj_sightings;
 typedef struct kj_scalar {
     const char *name;
     kj_dtype dtype;
-    kj_value value; /* the spec's, or the template's default */
-    kj_value other; /* a second value to verify with; equal to `value` if there is none */
+    kj_value value;       /* the spec's, or the template's default */
+    kj_value other;       /* a second value to verify with; equal to `value` if there is none */
+    const char *fused_by; /* the key whose expression brought it, or null */
 } kj_scalar;
 
 typedef struct kj_argument {
     kj_array array;
     const kj_expr *is_read; /* bound, with a slot for each scalar: whether a run reads the array's old contents */
     size_t hidden_dims;     /* leading optional dims of size 1 that no file had, and so an output file leaves out */
+    const char *fused_by;   /* as for a scalar */
 } kj_argument;
 
 typedef struct kj_problem {

@@ -42,19 +42,46 @@ static kjit_status bind_scalar(kj_expansion *x, const kj_launch_operand *operand
     return kj_value_store(value, out->dtype, &element);
 }
 
+static kjit_status push_arg(kj_expansion *x, kj_launch_arg arg, kj_step *step)
+{
+    if (step->args.count == KJ_MAX_LAUNCH_ARGS)
+        return KJ_BAD_INPUT("a launch may have at most %d arguments", KJ_MAX_LAUNCH_ARGS);
+    KJ_NEED(arg.value && KJ_PUSH(x->arena, &step->args, arg));
+    return KJIT_OK;
+}
+
+static kjit_status add_fused_args(kj_expansion *x, const char *key, kj_step *step)
+{
+    const kj_problem *problem = x->problem;
+    for (size_t i = 0; i < problem->arguments.count; i++) {
+        const char *owner = problem->arguments.items[i].fused_by;
+        if (owner && kj_same(owner, key))
+            KJ_TRY(push_arg(x, (kj_launch_arg){.buffer = i, .value = kj_expr_constant(x->arena, kj_int(0))}, step));
+    }
+    for (size_t i = 0; i < problem->scalars.count; i++) {
+        const kj_scalar *scalar = &problem->scalars.items[i];
+        const kj_scope *slot = NULL;
+        if (!scalar->fused_by || !kj_same(scalar->fused_by, key))
+            continue;
+        KJ_TRY(kj_scope_slot(x->arena, &slot, scalar->name, i));
+        KJ_TRY(
+            push_arg(x, (kj_launch_arg){.kind = KJ_ARG_SCALAR, .dtype = scalar->dtype, .value = slot->meaning}, step));
+    }
+    return KJIT_OK;
+}
+
 static kjit_status add_arg(kj_expansion *x, const kj_launch_operand *operand, const kj_scope *scope, kj_step *step)
 {
     kj_launch_arg arg = {.kind = operand->kind};
-    if (step->args.count == KJ_MAX_LAUNCH_ARGS)
-        return KJ_BAD_INPUT("a launch may have at most %d arguments", KJ_MAX_LAUNCH_ARGS);
+    if (operand->fused)
+        return add_fused_args(x, operand->fused, step);
     if (arg.kind == KJ_ARG_SCALAR)
         KJ_TRY(bind_scalar(x, operand, scope, &arg));
     else
         KJ_TRY(bind_count(x, operand->value, scope, operand->buffer ? "an offset" : "local(...)", &arg.value));
     if (operand->buffer)
         arg.buffer = (size_t)find_buffer(x->recipe, operand->buffer);
-    KJ_NEED(KJ_PUSH(x->arena, &step->args, arg));
-    return KJIT_OK;
+    return push_arg(x, arg, step);
 }
 
 static kjit_status fill_launch(kj_expansion *x, const kj_launch *launch, const kj_scope *scope, kj_step *step)

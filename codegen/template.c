@@ -22,6 +22,7 @@ static const struct pragma {
     {"in", kj_read_in, true},
     {"out", kj_read_out, true},
     {"inout", kj_read_inout, true},
+    {"fused", kj_read_fused, true},
     {"tolerance", kj_read_tolerance, true},
     {"flops", kj_read_flops, true},
     {"bytes", kj_read_bytes, true},

@@ -15,7 +15,7 @@ static kjit_status prepare(kj_program *program, const kj_blob *binary)
 {
     const kj_recipe *recipe = program->recipe;
     KJ_EACH (buffer, recipe->buffers)
-        program->has_workspace |= buffer->role == KJ_WORKSPACE;
+        program->has_workspace |= buffer->role == KJ_WORKSPACE && buffer->bytes;
 
     KJ_NEED(program->launches = KJ_NEW(&program->arena, kj_launch, recipe->steps.count));
     KJ_TRY(program->device->backend->load(program, binary));

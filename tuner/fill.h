@@ -5,3 +5,7 @@
 /* Fills `array->bytes` at `to` with random values that depend only on `seed` and the array's name: floats in [-1, 1),
  * 8-bit integers over their whole range, and wider integers in [0, 64). */
 void kj_fill_random(const kj_array *array, uint64_t seed, void *to);
+
+/* If `array` is of floats and has `tuning_bits`, rounds its values to multiples of a power of two, at most 2^bits of
+ * which span twice their root mean square or more. Those beyond are clamped, and what is not finite is left alone. */
+void kj_round_for_tuning(const kj_array *array, void *values);

@@ -17,6 +17,7 @@ static void put_array(kj_text *wire, const kj_array *array)
     kj_put_int(wire, array->role);
     kj_put_int(wire, array->dtype);
     kj_put_int(wire, (int64_t)array->bytes);
+    kj_put_int(wire, array->tuning_bits);
     kj_put_int(wire, (int64_t)array->shape.rank);
     for (size_t i = 0; i < array->shape.rank; i++) {
         kj_put_int(wire, array->shape.dims[i]);
@@ -30,6 +31,7 @@ static void get_array(kj_reader *wire, kj_array *out)
     out->role = kj_get_below(wire, KJ_WORKSPACE);
     out->dtype = kj_get_below(wire, KJ_DTYPE_COUNT);
     out->bytes = (size_t)kj_get_int(wire);
+    out->tuning_bits = kj_get_int(wire);
     out->shape.rank = kj_get_below(wire, KJ_MAX_RANK + 1);
     for (size_t i = 0; i < out->shape.rank; i++) {
         out->shape.dims[i] = kj_get_int(wire);

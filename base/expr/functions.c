@@ -36,6 +36,35 @@ static kjit_status dtype_property(const kj_call *call, kj_value *out)
     return KJIT_OK;
 }
 
+static double rsqrt_of(double x)
+{
+    return 1 / sqrt(x);
+}
+
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+static double swish(double x)
+{
+    return x * sigmoid(x);
+}
+
+static double gelu(double x)
+{
+    return x / 2 * erfc(-x * M_SQRT1_2);
+}
+
+static kjit_status relu(const kj_call *call, kj_value *out)
+{
+    if (!kj_value_is_number(*out = call->args[0]))
+        return KJ_WRONG_KINDS(call);
+    if (kj_value_real(*out) < 0)
+        *out = out->kind == KJ_INT ? kj_int(0) : kj_real(0);
+    return KJIT_OK;
+}
+
 static const kj_function functions[] = {
     {"not", KJ_PREC_NOT, 1, 1, negation, NULL},
     {"==", KJ_PREC_COMPARE, 2, 2, equality, NULL},
@@ -68,21 +97,33 @@ static const kj_function functions[] = {
     {"any", KJ_PREC_CALL, 1, 1, kj_quantify, NULL},
     {"cdiv", KJ_PREC_CALL, 2, 2, kj_ceil_divide, NULL},
     {"ceil", KJ_PREC_CALL, 1, 1, kj_round, ceil},
+    {"cos", KJ_PREC_CALL, 1, 1, kj_math, cos},
     {"epsilon", KJ_PREC_CALL, 1, 1, dtype_property, NULL},
+    {"erf", KJ_PREC_CALL, 1, 1, kj_math, erf},
     {"exp", KJ_PREC_CALL, 1, 1, kj_math, exp},
+    {"expm1", KJ_PREC_CALL, 1, 1, kj_math, expm1},
     {"float", KJ_PREC_CALL, 1, 1, kj_to_real, NULL},
     {"floor", KJ_PREC_CALL, 1, 1, kj_round, floor},
+    {"gelu", KJ_PREC_CALL, 1, 1, kj_math, gelu},
     {"int", KJ_PREC_CALL, 1, 1, kj_round, trunc},
     {"len", KJ_PREC_CALL, 1, 1, kj_length, NULL},
     {"log", KJ_PREC_CALL, 1, 1, kj_math, log},
+    {"log1p", KJ_PREC_CALL, 1, 1, kj_math, log1p},
     {"log2", KJ_PREC_CALL, 1, 1, kj_math, log2},
     {"max", KJ_PREC_CALL, 1, KJ_MAX_CALL_ARGS, kj_extreme, NULL},
     {"min", KJ_PREC_CALL, 1, KJ_MAX_CALL_ARGS, kj_extreme, NULL},
     {"range", KJ_PREC_CALL, 1, 3, kj_range, NULL},
+    {"relu", KJ_PREC_CALL, 1, 1, relu, NULL},
+    {"rsqrt", KJ_PREC_CALL, 1, 1, kj_math, rsqrt_of},
+    {"sigmoid", KJ_PREC_CALL, 1, 1, kj_math, sigmoid},
+    {"sin", KJ_PREC_CALL, 1, 1, kj_math, sin},
     {"sizeof", KJ_PREC_CALL, 1, 1, dtype_property, NULL},
     {"sqrt", KJ_PREC_CALL, 1, 1, kj_math, sqrt},
     {"str", KJ_PREC_CALL, 1, 1, kj_to_string, NULL},
     {"sum", KJ_PREC_CALL, 1, 1, kj_sum, NULL},
+    {"swish", KJ_PREC_CALL, 1, 1, kj_math, swish},
+    {"tan", KJ_PREC_CALL, 1, 1, kj_math, tan},
+    {"tanh", KJ_PREC_CALL, 1, 1, kj_math, tanh},
 };
 
 const kj_function *kj_function_find(const char *name, size_t arg_count)

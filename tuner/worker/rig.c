@@ -36,9 +36,11 @@ static bool affords_spares(const kj_rig *rig)
     return !rig->setup->is_cpu && bytes < (size_t)kj_device_facts(rig->device)->memory_bytes / 4;
 }
 
-static kjit_status update_spare(kj_rig *rig, size_t index)
+static kjit_status settle_data(kj_rig *rig, size_t index)
 {
     const rigged_array *rigged = &rig->arrays[index];
+    if (rigged->pristine)
+        kj_round_for_tuning(&rig->setup->arrays[index], rigged->pristine);
     if (!rigged->spare.base)
         return KJIT_OK;
     return kj_device_write(rig->device, rigged->spare, rigged->pristine, rig->buffers[index].bytes);
@@ -52,7 +54,7 @@ static kjit_status make_data(kj_rig *rig, size_t index)
     kj_fill_random(array, rig->setup->seed, rigged->pristine);
     if (affords_spares(rig))
         KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->spare));
-    return update_spare(rig, index);
+    return settle_data(rig, index);
 }
 
 static kjit_status open_array(kj_rig *rig, size_t index)
@@ -102,7 +104,7 @@ kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data)
                             wanted->bytes);
     if (rig->arrays[array].pristine)
         memcpy(rig->arrays[array].pristine, data.data, data.bytes);
-    return update_spare(rig, array);
+    return settle_data(rig, array);
 }
 
 /* ---- Before a run ---- */

@@ -1,0 +1,21 @@
+/* Resolving a spec's words to a problem: what the parts of that share. */
+#pragma once
+
+#include "codegen/problem.h"
+
+typedef struct kj_resolver {
+    kj_arena *arena;
+    kj_problem *problem;
+    kj_words keys, sources;
+    kj_sightings sightings;         /* of the arrays that the template declares */
+    kj_sightings operand_sightings; /* of those that a fused expression brings */
+    kj_text canonical;
+} kj_resolver;
+
+/* problem.c: gives a scalar the value that `word` spells. */
+kjit_status kj_scalar_from_word(const char *word, kj_scalar *scalar);
+
+/* fused.c. The first comes before any key is checked: it appends the keys of the expression's operands to `known`, and
+ * sets their sightings apart. */
+kjit_status kj_survey_fused(kj_resolver *r, const kj_decl *decl, kj_names *known);
+kjit_status kj_resolve_fused(kj_resolver *r, const kj_decl *decl);
