@@ -14,7 +14,7 @@ static inline void kj_cuda_leave(const CUresult *entered)
 /* Makes the device's context current until the end of the scope, and then puts the caller's back. A failure is left in
  * `entered`, which suits clean-up; KJ_CUDA_TRY_ENTER returns it. */
 #define KJ_CUDA_ENTER(device)                                                                                          \
-    __attribute__((cleanup(kj_cuda_leave))) const CUresult entered = kj_cu.cuCtxPushCurrent((device)->context)
+    __attribute__((cleanup(kj_cuda_leave), unused)) const CUresult entered = kj_cu.cuCtxPushCurrent((device)->context)
 #define KJ_CUDA_TRY_ENTER(device)                                                                                      \
     KJ_CUDA_ENTER(device);                                                                                             \
     KJ_TRY(kj_cuda_check("cuCtxPushCurrent", entered))
