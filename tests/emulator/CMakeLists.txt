@@ -12,10 +12,6 @@ find_path(KJIT_CUDA_INCLUDE cuda.h HINTS $ENV{KJIT_CUDA_INCLUDE} ${nvrtc_folder}
           DOC "The folder of cuda.h")
 find_program(KJIT_HOST_CXX g++ DOC "Compiles CUDA source for the emulated driver")
 
-set(tls_dialect_x86_64 gnu)
-set(tls_dialect_aarch64 trad)
-set(tls_dialect ${tls_dialect_${CMAKE_SYSTEM_PROCESSOR}})
-
 set(lacks "")
 if(NOT KJIT_NVRTC_LIBRARY)
     set(lacks "NVRTC 12 or later (set KJIT_NVRTC)")
@@ -23,8 +19,8 @@ elseif(NOT KJIT_CUDA_INCLUDE)
     set(lacks "cuda.h (set KJIT_CUDA_INCLUDE to its folder)")
 elseif(NOT KJIT_HOST_CXX)
     set(lacks "g++")
-elseif(NOT tls_dialect)
-    set(lacks "an x86-64 or AArch64 processor")
+elseif(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set(lacks "an x86-64 processor")
 else()
     file(STRINGS ${KJIT_CUDA_INCLUDE}/cuda.h is_new_enough REGEX "cuFuncGetParamInfo\\(")
     if(NOT is_new_enough)
@@ -51,7 +47,7 @@ target_include_directories(emulator SYSTEM PUBLIC ${KJIT_CUDA_INCLUDE})
 target_compile_options(emulator PRIVATE -fno-strict-aliasing -fno-semantic-interposition -fcf-protection=none)
 target_compile_definitions(emulator PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" CACHE_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kernels"
-    HOST_COMPILER="${KJIT_HOST_CXX}" TLS_DIALECT_FLAG="-mtls-dialect=${tls_dialect}"
+    HOST_COMPILER="${KJIT_HOST_CXX}"
     HOOKS_OBJECT="$<TARGET_OBJECTS:emulator_hooks>" OWN_LIBRARY="$<TARGET_FILE:emulator>")
 target_link_libraries(emulator PRIVATE kj_base ${CMAKE_DL_LIBS})
 target_link_options(emulator INTERFACE LINKER:--disable-new-dtags) # beats a real driver on LD_LIBRARY_PATH

@@ -47,5 +47,12 @@ CUresult run(CUfunction kernel, geometry shape, void **args);
 #define RUN(kernel, shape, ...) run(kernel, shape, (void *[]){__VA_ARGS__})
 #define GRID(...) ((geometry){.grid = __VA_ARGS__})
 
+/* What a mistake of samples/mistakes.h must lead to. */
+typedef struct fault {
+    int mistake;
+    CUresult result;
+    const char *reason;
+} fault;
+
 /* Element (row, column) of a test matrix: a small integer, exact in every type, with no pattern along either axis. */
 int entry(unsigned matrix, unsigned row, unsigned column);

@@ -197,11 +197,7 @@ START_TEST(missing_wgmma_wait_gives_wrong_sums)
 }
 END_TEST
 
-static const struct {
-    int mistake;
-    CUresult result;
-    const char *reason;
-} FAULTS[] = {
+static const fault FAULTS[] = {
     {DROPS_INIT_FENCE, CUDA_ERROR_ILLEGAL_INSTRUCTION, "no mbarrier_fence_init"},
     {DROPS_FIRST_CLUSTER_SYNC, CUDA_ERROR_ILLEGAL_INSTRUCTION, "not initialised"},
     {DROPS_LAST_CLUSTER_SYNC, CUDA_ERROR_ILLEGAL_INSTRUCTION, "finished arriving"},

@@ -81,11 +81,7 @@ START_TEST(dropped_barrier_gives_the_same_wrong_result_every_time)
 }
 END_TEST
 
-static const struct {
-    int mistake;
-    CUresult result;
-    const char *reason;
-} FAULTS[] = {
+static const fault FAULTS[] = {
     {READS_PAST_END, CUDA_ERROR_ILLEGAL_ADDRESS, "misbehave, block (0, 0, 0), thread 63: 4 bytes at"},
     {WRITES_BEFORE_START, CUDA_ERROR_ILLEGAL_ADDRESS, "outside every allocation"},
     {OVERRUNS_SHARED, CUDA_ERROR_ILLEGAL_ADDRESS, "outside shared memory"},

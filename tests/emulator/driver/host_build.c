@@ -20,7 +20,7 @@ static const char *const COMPILE_FLAGS[] = {
 
     /* These make the calls that kernel/hooks.c answers. */
     "-fsanitize=thread,alignment", "--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1",
-    "-fno-extern-tls-init", TLS_DIALECT_FLAG};
+    "-fno-extern-tls-init", "-mtls-dialect=gnu"};
 
 typedef struct build {
     kj_arena arena;

@@ -2,11 +2,10 @@
 #pragma once
 
 typedef struct emu_fiber {
-    void *registers[5];
-    char *stack;
+    void *stack_pointer; /* while it is suspended */
 } emu_fiber;
 
-/* Suspends `from`, and starts `body`, which must never return, on a new stack that `fiber` keeps for good. */
-void emu_fiber_start(emu_fiber *from, emu_fiber *fiber, void (*body)(void));
+/* A fiber that will run `body`, which must never return. Its stack is never freed. */
+emu_fiber emu_fiber_create(void (*body)(void));
 
 void emu_fiber_switch(emu_fiber *from, emu_fiber *to);

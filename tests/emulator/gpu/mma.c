@@ -35,7 +35,8 @@ static void move_matrices(void *const operands[EMU_WARP])
 /* The addresses of lanes that name no row are checked too, as sm_75 needs them valid. */
 void emu_ldmatrix(unsigned *registers, unsigned count, unsigned address, int is_transposed)
 {
-    matrix_move move = {(uint16_t *)registers, emu_shared(address, ROW_BYTES, ROW_BYTES), count, is_transposed, true};
+    uint16_t *halves = (uint16_t *)registers;
+    matrix_move move = {halves, emu_shared(address, ROW_BYTES, ROW_BYTES), count, is_transposed, true};
     emu_gather_all(move_matrices, &move);
 }
 

@@ -155,10 +155,9 @@ static bool resume_if_ready(emu_thread *thread)
     if (fault || thread->has_exited || *thread->counter < thread->target)
         return false;
     emu_self = thread;
-    if (thread->fiber.stack)
-        emu_fiber_switch(&scheduler, &thread->fiber);
-    else
-        emu_fiber_start(&scheduler, &thread->fiber, play_thread);
+    if (!thread->fiber.stack_pointer)
+        thread->fiber = emu_fiber_create(play_thread);
+    emu_fiber_switch(&scheduler, &thread->fiber);
     return true;
 }
 
