@@ -8,7 +8,7 @@
 
 static kj_array *vector_of(kj_dtype dtype, size_t count)
 {
-    kj_array array = {"v", KJ_OUT, dtype, {1, {(int64_t)count}}, {1}, count * kj_dtype_bytes(dtype)};
+    kj_array array = {"v", KJ_OUT, dtype, {1, {(int64_t)count}}, {1}, count * kj_dtype_bytes(dtype), 0};
     return kj_copy(arena, &array, sizeof array);
 }
 

@@ -12,7 +12,7 @@ static kj_bindings staged;
 
 static void open_rig(size_t skew_bytes)
 {
-    kj_array y = {"y", KJ_OUT, KJ_F32, {1, {COUNT}}, {1}, COUNT * sizeof(float)};
+    kj_array y = {"y", KJ_OUT, KJ_F32, {1, {COUNT}}, {1}, COUNT * sizeof(float), 0};
     setup = (kj_setup){.is_cpu = true, .skew_bytes = skew_bytes, .array_count = 1, .case_count = 1, .arrays = {y}};
     assert_ok(kj_device_open("opencl", &device));
     assert_ok(kj_rig_open(arena, device, &setup, &rig));
