@@ -42,6 +42,17 @@ static void write_expr(kj_text *wire, const kj_expr *expr)
     kj_put_string(wire, text.failed ? "" : kj_text_string(&text));
 }
 
+static void write_tensor_map(kj_text *wire, const kj_tensor_map *map)
+{
+    kj_put_int(wire, (int64_t)map->shape.rank - 1);
+    for (size_t i = 0; i < map->shape.rank; i++) {
+        kj_put_int(wire, map->shape.dims[i]);
+        kj_put_int(wire, map->strides[i]);
+        kj_put_int(wire, map->box[i]);
+    }
+    kj_put_int(wire, map->swizzle_bytes);
+}
+
 static void write_step(kj_text *wire, const kj_step *step)
 {
     kj_put_int(wire, step->kind);
@@ -54,13 +65,16 @@ static void write_step(kj_text *wire, const kj_step *step)
     for (size_t axis = 0; axis < 3; axis++) {
         write_expr(wire, step->grid[axis]);
         kj_put_int(wire, step->block[axis]);
+        kj_put_int(wire, step->cluster[axis]);
     }
     kj_put_int(wire, step->shared_bytes);
     kj_put_int(wire, (int64_t)step->args.count);
     KJ_EACH (arg, step->args) {
         kj_put_int(wire, arg->kind);
-        kj_put_int(wire, arg->kind == KJ_ARG_BUFFER ? (int64_t)arg->buffer : arg->dtype);
+        kj_put_int(wire, kj_arg_has_buffer(arg) ? (int64_t)arg->buffer : arg->dtype);
         write_expr(wire, arg->value);
+        if (arg->kind == KJ_ARG_TENSOR_MAP)
+            write_tensor_map(wire, arg->map);
     }
 }
 
@@ -133,6 +147,24 @@ static kjit_status read_declarations(reading *r)
     return KJIT_OK;
 }
 
+static int64_t read_count(reading *r)
+{
+    return (int64_t)kj_get_below(r->wire, INT64_MAX);
+}
+
+static kjit_status read_tensor_map(reading *r, const kj_tensor_map **out)
+{
+    kj_tensor_map map = {.shape.rank = kj_get_below(r->wire, KJ_MAX_TENSOR_RANK) + 1};
+    for (size_t i = 0; i < map.shape.rank; i++) {
+        map.shape.dims[i] = read_count(r);
+        map.strides[i] = read_count(r);
+        map.box[i] = read_count(r);
+    }
+    map.swizzle_bytes = read_count(r);
+    KJ_NEED(*out = kj_copy(r->arena, &map, sizeof map));
+    return KJIT_OK;
+}
+
 static kjit_status read_step(reading *r, kj_step *step)
 {
     size_t buffer_count = r->recipe->buffers.count;
@@ -145,16 +177,19 @@ static kjit_status read_step(reading *r, kj_step *step)
     KJ_TRY(read_string(r, &step->kernel));
     for (size_t axis = 0; axis < 3; axis++) {
         KJ_TRY(read_expr(r, &step->grid[axis]));
-        step->block[axis] = (int64_t)kj_get_below(r->wire, INT64_MAX);
+        step->block[axis] = read_count(r);
+        step->cluster[axis] = read_count(r);
     }
-    step->shared_bytes = (int64_t)kj_get_below(r->wire, INT64_MAX);
+    step->shared_bytes = read_count(r);
     for (size_t left = kj_get_below(r->wire, KJ_MAX_LAUNCH_ARGS + 1); left; left--) {
-        kj_launch_arg arg = {.kind = (kj_launch_arg_kind)kj_get_below(r->wire, KJ_ARG_LOCAL + 1)};
-        if (arg.kind == KJ_ARG_BUFFER)
+        kj_launch_arg arg = {.kind = (kj_launch_arg_kind)kj_get_below(r->wire, KJ_ARG_TENSOR_MAP + 1)};
+        if (kj_arg_has_buffer(&arg))
             arg.buffer = kj_get_below(r->wire, buffer_count);
         else
             arg.dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
         KJ_TRY(read_expr(r, &arg.value));
+        if (arg.kind == KJ_ARG_TENSOR_MAP)
+            KJ_TRY(read_tensor_map(r, &arg.map));
         KJ_NEED(KJ_PUSH(r->arena, &step->args, arg));
     }
     return KJIT_OK;

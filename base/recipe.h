@@ -12,6 +12,8 @@ enum {
     KJ_MAX_BUFFERS = 32,
     KJ_MAX_VARIABLES = 32,
     KJ_MAX_LAUNCH_ARGS = 64,
+    KJ_MAX_TENSOR_RANK = 5,
+    KJ_TENSOR_ALIGN_BYTES = 16,
     KJ_WORKSPACE_ALIGN_BYTES = 256,
 };
 
@@ -29,10 +31,18 @@ typedef struct kj_buffer {
     size_t bytes;
 } kj_buffer;
 
+/* A buffer seen as a tensor that is copied in boxes. As in an array, the last dim is the innermost. */
+typedef struct kj_tensor_map {
+    kj_shape shape;
+    int64_t strides[KJ_MAX_RANK], box[KJ_MAX_RANK]; /* in elements */
+    int64_t swizzle_bytes;
+} kj_tensor_map;
+
 typedef enum kj_launch_arg_kind {
-    KJ_ARG_BUFFER, /* buffer, plus `value` elements */
-    KJ_ARG_SCALAR, /* `value` as a `dtype` */
-    KJ_ARG_LOCAL,  /* `value` bytes of local memory (OpenCL) */
+    KJ_ARG_BUFFER,     /* buffer, plus `value` elements */
+    KJ_ARG_SCALAR,     /* `value` as a `dtype` */
+    KJ_ARG_LOCAL,      /* `value` bytes of local memory (OpenCL) */
+    KJ_ARG_TENSOR_MAP, /* `map` of buffer, from `value` elements into it (CUDA) */
 } kj_launch_arg_kind;
 
 typedef struct kj_launch_arg {
@@ -40,7 +50,13 @@ typedef struct kj_launch_arg {
     size_t buffer;
     kj_dtype dtype;
     const kj_expr *value;
+    const kj_tensor_map *map;
 } kj_launch_arg;
+
+static inline bool kj_arg_has_buffer(const kj_launch_arg *arg)
+{
+    return arg->kind == KJ_ARG_BUFFER || arg->kind == KJ_ARG_TENSOR_MAP;
+}
 
 typedef enum kj_step_kind {
     KJ_STEP_LAUNCH, /* a grid with no blocks is skipped */
@@ -54,6 +70,7 @@ typedef struct kj_step {
     const char *kernel;
     const kj_expr *grid[3]; /* in blocks, on every backend */
     int64_t block[3];
+    int64_t cluster[3];   /* in blocks (CUDA); zeros if each block stands alone */
     int64_t shared_bytes; /* dynamic shared memory (CUDA) */
     KJ_LIST(kj_launch_arg) args;
 } kj_step;

@@ -41,6 +41,59 @@ kjit_status kj_read_zero(kj_template_reader *r)
     return known && known->kind == KJ_KNOWN_ARRAY ? add(r, node) : unknown_argument(r, node.text);
 }
 
+/* Reads any of the clauses `names`, in any order. Each takes from one to `most` values. */
+static kjit_status read_clauses(kj_template_reader *r, kj_names names, const size_t *most, kj_exprs *const *clauses)
+{
+    while (kj_is_name_char(*kj_skip_space(r->at))) {
+        const char *name;
+        KJ_TRY(kj_expect_name(r->arena, &r->at, &name));
+        ptrdiff_t clause = kj_find_name(names, name);
+        if (clause < 0)
+            return KJ_UNKNOWN("clause", name, names);
+        KJ_TRY(kj_read_clause(r, name, 1, most[clause], clauses[clause]));
+    }
+    return KJIT_OK;
+}
+
+/* The `+ OFFSET` that may follow an array. */
+static kjit_status read_offset(kj_template_reader *r, kj_launch_operand *out)
+{
+    return kj_accept(&r->at, "+") ? kj_read_expr(r, &out->value) : kj_expr_parse(r->arena, "0", &out->value);
+}
+
+/* An array, or else an expression that gives the name of one. */
+static kjit_status read_mapped_array(kj_template_reader *r, kj_launch_operand *out)
+{
+    const char *after = r->at, *name;
+    const kj_known *known = kj_expect_name(r->arena, &after, &name) == KJIT_OK ? kj_find_known(r, name) : NULL;
+    if (known && known->kind == KJ_KNOWN_ARRAY) {
+        r->at = after;
+        out->buffer = name;
+    } else {
+        KJ_TRY(kj_read_expr(r, &out->buffer_name));
+    }
+    return read_offset(r, out);
+}
+
+static kjit_status read_tensor_map(kj_template_reader *r, kj_launch_operand *out)
+{
+    static const char *const names[] = {"dims", "strides", "box", "swizzle"};
+    static const size_t most[] = {KJ_MAX_TENSOR_RANK, KJ_MAX_TENSOR_RANK, KJ_MAX_TENSOR_RANK, 1};
+    out->kind = KJ_ARG_TENSOR_MAP;
+    KJ_TRY(kj_expect(&r->at, "("));
+    KJ_TRY(read_mapped_array(r, out));
+    KJ_TRY(kj_expect(&r->at, ")"));
+    KJ_TRY(read_clauses(r, KJ_NAMES(names), most, (kj_exprs *[]){&out->dims, &out->strides, &out->box, &out->swizzle}));
+
+    size_t rank = out->dims.count;
+    if (!rank || !out->box.count)
+        return KJ_BAD_INPUT("a tensor map needs dims(...) and box(...)");
+    if (out->box.count != rank || (out->strides.count && out->strides.count != rank))
+        return KJ_BAD_INPUT("%s(...) needs a value for each of the tensor's %zu dims",
+                            out->box.count != rank ? "box" : "strides", rank);
+    return KJIT_OK;
+}
+
 /* `local(bytes)`, or `DTYPE(value)`, after the name. */
 static kjit_status read_call_operand(kj_template_reader *r, const char *name, kj_launch_operand *out)
 {
@@ -65,14 +118,14 @@ static kjit_status read_operand(kj_template_reader *r, kj_launch_operand *out)
         return KJ_EXPECTED("an array, a scalar, or a value with its type, as i32(1)", r->at);
     KJ_TRY(kj_expect_name(r->arena, &r->at, &name));
     if (*kj_skip_space(r->at) == '(')
-        return read_call_operand(r, name, out);
+        return kj_same(name, "tensor_map") ? read_tensor_map(r, out) : read_call_operand(r, name, out);
 
     const kj_known *known = kj_find_known(r, name);
     if (!known)
         return unknown_argument(r, name);
     if (known->kind == KJ_KNOWN_ARRAY) {
         *out = (kj_launch_operand){.kind = KJ_ARG_BUFFER, .buffer = name};
-        return kj_accept(&r->at, "+") ? kj_read_expr(r, &out->value) : kj_expr_parse(r->arena, "0", &out->value);
+        return read_offset(r, out);
     }
     if (known->kind == KJ_KNOWN_FUSED) {
         out->fused = name;
@@ -99,18 +152,10 @@ static kjit_status read_operands(kj_template_reader *r, kj_launch *launch)
 
 static kjit_status read_geometry(kj_template_reader *r, kj_launch *launch)
 {
-    static const char *const names[] = {"grid", "block", "shared"};
-    static const size_t most[] = {3, 3, 1};
-    kj_exprs *const clauses[] = {&launch->grid, &launch->block, &launch->shared};
-
-    while (kj_is_name_char(*kj_skip_space(r->at))) {
-        const char *name;
-        KJ_TRY(kj_expect_name(r->arena, &r->at, &name));
-        ptrdiff_t clause = kj_find_name(KJ_NAMES(names), name);
-        if (clause < 0)
-            return KJ_UNKNOWN("clause", name, KJ_NAMES(names));
-        KJ_TRY(kj_read_clause(r, name, 1, most[clause], clauses[clause]));
-    }
+    static const char *const names[] = {"grid", "block", "shared", "cluster"};
+    static const size_t most[] = {3, 3, 1, 3};
+    kj_exprs *const clauses[] = {&launch->grid, &launch->block, &launch->shared, &launch->cluster};
+    KJ_TRY(read_clauses(r, KJ_NAMES(names), most, clauses));
     return launch->grid.count && launch->block.count ? KJIT_OK
                                                      : KJ_BAD_INPUT("a launch needs grid(...) and block(...)");
 }

@@ -10,11 +10,15 @@ typedef struct kj_launch_operand {
     const char *buffer;
     const kj_expr *dtype; /* of a scalar */
     const kj_expr *value; /* a buffer's offset, a scalar, or the bytes of local memory */
+
+    /* Of a tensor map. If `buffer` is null, `buffer_name` gives it. */
+    const kj_expr *buffer_name;
+    kj_exprs dims, strides, box, swizzle;
 } kj_launch_operand;
 
 typedef struct kj_launch {
     KJ_LIST(kj_launch_operand) operands;
-    kj_exprs grid, block, shared;
+    kj_exprs grid, block, shared, cluster;
 } kj_launch;
 
 typedef enum kj_node_kind {

@@ -5,6 +5,7 @@
     X("is_cpu", kj_int(facts->is_cpu))                                                                                 \
     X("has_f64", kj_int(facts->has_f64))                                                                               \
     X("arch", kj_int(facts->arch))                                                                                     \
+    X("target", kj_string(facts->target))                                                                              \
     X("units", kj_int(facts->units))                                                                                   \
     X("max_block", kj_int(facts->max_block))                                                                           \
     X("max_shared", kj_int(facts->max_shared_bytes))                                                                   \

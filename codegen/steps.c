@@ -1,4 +1,5 @@
 /* From `launch` and `zero` lines to a recipe's steps. */
+#include "base/words.h"
 #include "codegen/evaluate.h"
 #include "codegen/expand.h"
 
@@ -42,6 +43,43 @@ static kjit_status bind_scalar(kj_expansion *x, const kj_launch_operand *operand
     return kj_value_store(value, out->dtype, &element);
 }
 
+static kjit_status eval_counts(kj_expansion *x, kj_exprs exprs, const kj_scope *scope, const char *what, int64_t *out)
+{
+    for (size_t i = 0; i < exprs.count; i++)
+        KJ_TRY(kj_eval_count(x->arena, exprs.items[i], scope, what, &out[i]));
+    return KJIT_OK;
+}
+
+static kjit_status eval_buffer_name(kj_expansion *x, const kj_expr *expr, const kj_scope *scope, size_t *out)
+{
+    kj_value name;
+    KJ_TRY(kj_expr_value(x->arena, expr, scope, &name));
+    if (name.kind != KJ_STRING)
+        return KJ_BAD_INPUT("tensor_map(...) takes an array or the name of one, not %s", kj_value_kind_name(name));
+    ptrdiff_t found = find_buffer(x->recipe, name.string);
+    *out = (size_t)found;
+    if (found >= 0)
+        return KJIT_OK;
+
+    kj_names arrays = {0};
+    KJ_EACH (buffer, x->recipe->buffers)
+        KJ_NEED(KJ_PUSH(x->arena, &arrays, buffer->name));
+    return KJ_UNKNOWN("array", name.string, arrays);
+}
+
+static kjit_status eval_tensor_map(kj_expansion *x, const kj_launch_operand *operand, const kj_scope *scope,
+                                   kj_launch_arg *out)
+{
+    kj_tensor_map map = {.shape.rank = operand->dims.count};
+    KJ_TRY(eval_counts(x, operand->dims, scope, "dims(...)", map.shape.dims));
+    kj_shape_dense_strides(&map.shape, map.strides);
+    KJ_TRY(eval_counts(x, operand->strides, scope, "strides(...)", map.strides));
+    KJ_TRY(eval_counts(x, operand->box, scope, "box(...)", map.box));
+    KJ_TRY(eval_counts(x, operand->swizzle, scope, "swizzle(...)", &map.swizzle_bytes));
+    KJ_NEED(out->map = kj_copy(x->arena, &map, sizeof map));
+    return operand->buffer_name ? eval_buffer_name(x, operand->buffer_name, scope, &out->buffer) : KJIT_OK;
+}
+
 static kjit_status push_arg(kj_expansion *x, kj_launch_arg arg, kj_step *step)
 {
     if (step->args.count == KJ_MAX_LAUNCH_ARGS)
@@ -78,10 +116,20 @@ static kjit_status add_arg(kj_expansion *x, const kj_launch_operand *operand, co
     if (arg.kind == KJ_ARG_SCALAR)
         KJ_TRY(bind_scalar(x, operand, scope, &arg));
     else
-        KJ_TRY(bind_count(x, operand->value, scope, operand->buffer ? "an offset" : "local(...)", &arg.value));
+        KJ_TRY(bind_count(x, operand->value, scope, kj_arg_has_buffer(&arg) ? "an offset" : "local(...)", &arg.value));
     if (operand->buffer)
         arg.buffer = (size_t)find_buffer(x->recipe, operand->buffer);
+    if (arg.kind == KJ_ARG_TENSOR_MAP)
+        KJ_TRY(eval_tensor_map(x, operand, scope, &arg));
     return push_arg(x, arg, step);
+}
+
+/* An axis that is left out has a size of 1. */
+static kjit_status eval_sizes(kj_expansion *x, kj_exprs exprs, const kj_scope *scope, const char *what, int64_t out[3])
+{
+    out[0] = out[1] = out[2] = 1;
+    KJ_TRY(eval_counts(x, exprs, scope, what, out));
+    return out[0] && out[1] && out[2] ? KJIT_OK : KJ_BAD_INPUT("%s must be at least 1", what);
 }
 
 static kjit_status fill_launch(kj_expansion *x, const kj_launch *launch, const kj_scope *scope, kj_step *step)
@@ -90,14 +138,14 @@ static kjit_status fill_launch(kj_expansion *x, const kj_launch *launch, const k
     KJ_NEED(one = kj_expr_constant(x->arena, kj_int(1)));
     for (size_t axis = 0; axis < 3; axis++) {
         const kj_expr *grid = axis < launch->grid.count ? launch->grid.items[axis] : one;
-        const kj_expr *block = axis < launch->block.count ? launch->block.items[axis] : one;
         KJ_TRY(bind_count(x, grid, scope, "grid(...)", &step->grid[axis]));
-        KJ_TRY(kj_eval_count(x->arena, block, scope, "block(...)", &step->block[axis]));
-        if (!step->block[axis])
-            return KJ_BAD_INPUT("block(...) must be at least 1");
     }
-    if (launch->shared.count)
-        KJ_TRY(kj_eval_count(x->arena, launch->shared.items[0], scope, "shared(...)", &step->shared_bytes));
+    int64_t cluster[3];
+    KJ_TRY(eval_sizes(x, launch->block, scope, "block(...)", step->block));
+    KJ_TRY(eval_sizes(x, launch->cluster, scope, "cluster(...)", cluster));
+    if (cluster[0] > 1 || cluster[1] > 1 || cluster[2] > 1)
+        memcpy(step->cluster, cluster, sizeof cluster);
+    KJ_TRY(eval_counts(x, launch->shared, scope, "shared(...)", &step->shared_bytes));
     KJ_EACH (operand, launch->operands)
         KJ_TRY(add_arg(x, operand, scope, step));
     return KJIT_OK;

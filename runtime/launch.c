@@ -27,10 +27,15 @@ static kjit_status check_block(const kj_device *device, const kj_step *step, con
 
 static kjit_status check_grid(const kj_device *device, const kj_launch *launch)
 {
-    for (size_t i = 0; i < 3; i++)
+    const kj_step *step = launch->step;
+    for (size_t i = 0; i < 3; i++) {
         if (launch->grid[i] > (size_t)device->max_grid[i])
             return KJ_BAD_INPUT("the grid's %c is %zu blocks, and this device allows %" PRId64, axes[i],
                                 launch->grid[i], device->max_grid[i]);
+        if (step->cluster[i] && launch->grid[i] % (size_t)step->cluster[i])
+            return KJ_BAD_INPUT("the grid's %c is %zu blocks, which is not a whole number of clusters of %" PRId64,
+                                axes[i], launch->grid[i], step->cluster[i]);
+    }
     return KJIT_OK;
 }
 
@@ -47,6 +52,29 @@ static kjit_status check_shared(const kj_device *device, const kj_launch *launch
     if (bytes > (double)device->facts.max_shared_bytes)
         return KJ_BAD_INPUT("kernel '%s' needs %.0f bytes of shared memory, and this device allows %" PRId64,
                             step->kernel, bytes, device->facts.max_shared_bytes);
+    return KJIT_OK;
+}
+
+static kjit_status check_tensor_fits(const kj_tensor_map *map, const kj_buffer *buffer, size_t offset_bytes)
+{
+    if (!kj_shape_count(&map->shape))
+        return KJIT_OK;
+    size_t item_bytes = kj_dtype_bytes(buffer->dtype), offset = offset_bytes / item_bytes;
+    size_t items = buffer->bytes / item_bytes;
+    double end = (double)offset + 1; /* a sum that can't overflow */
+    for (size_t i = 0; i < map->shape.rank; i++)
+        end += (double)(map->shape.dims[i] - 1) * (double)map->strides[i];
+    if (end > (double)items)
+        return KJ_BAD_INPUT("the tensor takes %.0f elements, and '%s' has %zu", end, buffer->name, items);
+    return KJIT_OK;
+}
+
+static kjit_status check_tensor_start(const kj_program *program, const kj_launch_arg *arg, kj_ptr start)
+{
+    size_t past_bytes = program->device->backend->address(start) % KJ_TENSOR_ALIGN_BYTES;
+    if (past_bytes && kj_shape_count(&arg->map->shape))
+        return KJ_BAD_INPUT("a tensor must start at a multiple of %d bytes, and that of '%s' starts %zu past one",
+                            KJ_TENSOR_ALIGN_BYTES, program->recipe->buffers.items[arg->buffer].name, past_bytes);
     return KJIT_OK;
 }
 
@@ -88,7 +116,9 @@ static kjit_status evaluate_arg(kj_arena *scratch, const kj_recipe *recipe, cons
         return kj_value_store(value, arg->dtype, &out->bits);
     if (arg->kind == KJ_ARG_LOCAL)
         return to_count(value, "the size of local memory", &out->bytes);
-    return to_offset_bytes(value, &recipe->buffers.items[arg->buffer], &out->bytes);
+    const kj_buffer *buffer = &recipe->buffers.items[arg->buffer];
+    KJ_TRY(to_offset_bytes(value, buffer, &out->bytes));
+    return arg->kind == KJ_ARG_TENSOR_MAP ? check_tensor_fits(arg->map, buffer, out->bytes) : KJIT_OK;
 }
 
 static kjit_status evaluate(const kj_program *program, kj_launch *launch, const kj_value *variables)
@@ -121,7 +151,7 @@ kjit_status kj_launch_prepare(kj_program *program, kj_launch *launch)
     const kj_step *step = launch->step;
     KJ_NEED(launch->operands = KJ_NEW(&program->arena, kj_operand, step->args.count));
     for (size_t i = 0; i < 3; i++) {
-        launch->grid[i] = 1; /* until it is known */
+        launch->grid[i] = step->cluster[i] ? (size_t)step->cluster[i] : 1; /* until it is known */
         launch->varies |= !kj_is_constant(step->grid[i]);
     }
     KJ_EACH (arg, step->args)
@@ -145,8 +175,10 @@ kjit_status kj_launch_bind(const kj_program *program, kj_launch *launch, const k
     for (size_t i = 0; i < launch->step->args.count; i++) {
         const kj_launch_arg *arg = &launch->step->args.items[i];
         kj_operand *operand = &launch->operands[i];
-        if (arg->kind == KJ_ARG_BUFFER)
+        if (kj_arg_has_buffer(arg))
             operand->memory = kj_ptr_add(bindings->buffers[arg->buffer], operand->bytes);
+        if (arg->kind == KJ_ARG_TENSOR_MAP && !kj_launch_is_empty(launch))
+            KJ_TRY(check_tensor_start(program, arg, operand->memory));
     }
     return KJIT_OK;
 }

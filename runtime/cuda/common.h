@@ -24,11 +24,24 @@ static inline uintptr_t kj_cuda_address(kj_ptr ptr)
     return (uintptr_t)ptr.base + ptr.offset_bytes;
 }
 
+/* For a feature that came with sm_90, and with a function that an older driver lacks. */
+static inline kjit_status kj_cuda_require_sm90(const kj_device *device, const char *feature, bool is_in_driver)
+{
+    if (device->facts.arch < 90)
+        return KJ_BAD_INPUT("%s need sm_90 or later, and this device is %s", feature, device->facts.target);
+    if (!is_in_driver)
+        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "%s need a driver for CUDA 12 or later, and this one is for %s", feature,
+                       device->facts.driver);
+    return KJIT_OK;
+}
+
 /* Sets the facts that follow from a compute capability. With `is_specific`, the target is the one with the features
  * that only this architecture has, such as sm_90a. */
 void kj_cuda_describe_arch(int64_t arch, bool is_specific, kj_facts *out);
 enum { KJ_FIRST_SPECIFIC_ARCH = 90 };
 
+kjit_status kj_cuda_time(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms);
+kjit_status kj_cuda_usage(kj_program *program, const kj_launch *launch, kj_usage *out);
 kjit_status kj_cuda_load(kj_program *program, const kj_blob *binary);
 kjit_status kj_cuda_find_kernel(kj_program *program, kj_launch *launch, kj_kernel_limits *out);
 kjit_status kj_cuda_launch(kj_program *program, const kj_launch *launch, void *stream);

@@ -54,7 +54,9 @@ static kjit_status load(void)
                        "libcuda1)",
                        dlerror());
     KJ_TRY(kj_library_bind(library, "the NVIDIA driver", symbols, KJ_COUNT(symbols)));
-    kj_cu.cuFuncGetParamInfo = (__typeof__(kj_cu.cuFuncGetParamInfo))dlsym(library, "cuFuncGetParamInfo");
+#define FIND(name, suffix, parameters) kj_cu.name = (__typeof__(kj_cu.name))dlsym(library, #name suffix);
+    KJ_CUDA_LATER_FUNCTIONS(FIND)
+#undef FIND
 
     if (start(library) != KJIT_OK)
         return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
@@ -66,7 +68,7 @@ static kjit_status load(void)
 kjit_status kj_cuda_discover(size_t *count)
 {
     static kj_once once = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    KJ_TRY(kj_load_once(&once, load));
+    KJ_TRY(kj_load_driver_once(&once, load));
     *count = kj_cu.device_count;
     return KJIT_OK;
 }

@@ -29,8 +29,35 @@ enum {
 
     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
     CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+    CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
+    CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+
+    CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
+
+    CU_TENSOR_MAP_INTERLEAVE_NONE = 0,
+    CU_TENSOR_MAP_L2_PROMOTION_L2_256B = 3,
+    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0,
 };
+
+typedef struct CUtensorMap {
+    _Alignas(128) uint64_t opaque[16];
+} CUtensorMap;
+
+typedef struct CUlaunchAttribute {
+    int id;
+    union {
+        _Alignas(8) char pad[64];
+        unsigned clusterDim[3];
+    } value;
+} CUlaunchAttribute;
+
+typedef struct CUlaunchConfig {
+    unsigned gridDim[3], blockDim[3], sharedMemBytes;
+    void *hStream;
+    CUlaunchAttribute *attrs;
+    unsigned numAttrs;
+} CUlaunchConfig;
 
 /* X(name, suffix, parameters). The suffix pins the ABI: a bare name is the function's first version, which for some has
  * 32-bit pointers. cuEventElapsedTime stays bare, since drivers before CUDA 12.8 have no other. */
@@ -56,6 +83,7 @@ enum {
     X(cuGetErrorName, "", (CUresult result, const char **name))                                                        \
     X(cuGetErrorString, "", (CUresult result, const char **meaning))                                                   \
     X(cuInit, "", (unsigned flags))                                                                                    \
+    X(cuLaunchHostFunc, "", (void *stream, void (*function)(void *user), void *user))                                  \
     X(cuLaunchKernel, "",                                                                                              \
       (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,          \
        unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, void **extra))                        \
@@ -68,17 +96,25 @@ enum {
     X(cuModuleGetFunction, "", (void **function, void *module, const char *name))                                      \
     X(cuModuleLoadData, "", (void **module, const void *image))                                                        \
     X(cuModuleUnload, "", (void *module))                                                                              \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", (int *blocks, void *function, int threads, size_t bytes))       \
     X(cuStreamCreate, "", (void **stream, unsigned flags))                                                             \
     X(cuStreamDestroy, "_v2", (void *stream))                                                                          \
     X(cuStreamSynchronize, "", (void *stream))                                                                         \
     X(cuStreamWaitEvent, "", (void *stream, void *event, unsigned flags))
 
+/* Null in a driver that is older than they are: CUDA 12.4, 11.8 and 12.0. */
+#define KJ_CUDA_LATER_FUNCTIONS(X)                                                                                     \
+    X(cuFuncGetParamInfo, "", (void *function, size_t index, size_t *offset_bytes, size_t *bytes))                     \
+    X(cuLaunchKernelEx, "", (const CUlaunchConfig *config, void *function, void **parameters, void **extra))           \
+    X(cuTensorMapEncodeTiled, "",                                                                                      \
+      (CUtensorMap * map, int type, uint32_t rank, void *start, const uint64_t *dims, const uint64_t *strides_bytes,   \
+       const uint32_t *box, const uint32_t *element_strides, int interleave, int swizzle, int l2_promotion, int fill))
+
 typedef struct kj_cuda_driver {
 #define KJ_MEMBER(name, suffix, parameters) CUresult(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
     KJ_CUDA_FUNCTIONS(KJ_MEMBER)
+    KJ_CUDA_LATER_FUNCTIONS(KJ_MEMBER)
 #undef KJ_MEMBER
-    /* Null before CUDA 12.4. */
-    CUresult (*cuFuncGetParamInfo)(void *function, size_t index, size_t *offset_bytes, size_t *bytes);
 
     char stamp[96]; /* the version and the exact build */
     size_t device_count;

@@ -1,6 +1,7 @@
 /* CUDA modules and their kernels. */
 #include "runtime/cuda/common.h"
 #include "runtime/cuda/cubin.h"
+#include "runtime/cuda/tensor_map.h"
 
 /* ---- Modules ---- */
 
@@ -47,6 +48,20 @@ void kj_cuda_unload(kj_program *program)
 
 /* ---- Kernels ---- */
 
+typedef struct parameter_type {
+    const char *name;
+    size_t bytes;
+} parameter_type;
+
+static parameter_type type_of(const kj_launch_arg *arg)
+{
+    if (arg->kind == KJ_ARG_BUFFER)
+        return (parameter_type){"a pointer", sizeof(CUdeviceptr)};
+    if (arg->kind == KJ_ARG_TENSOR_MAP)
+        return (parameter_type){"a tensor map", sizeof(CUtensorMap)};
+    return (parameter_type){kj_dtype_name(arg->dtype), kj_dtype_bytes(arg->dtype)};
+}
+
 /* The driver knows only the sizes of a kernel's parameters, and reads that much from each argument. */
 static kjit_status check_parameters(const kj_launch *launch)
 {
@@ -61,12 +76,10 @@ static kjit_status check_parameters(const kj_launch *launch)
         if (count >= step->args.count)
             continue;
 
-        const kj_launch_arg *arg = &step->args.items[count];
-        bool is_array = arg->kind == KJ_ARG_BUFFER;
-        size_t given_bytes = is_array ? sizeof(CUdeviceptr) : kj_dtype_bytes(arg->dtype);
-        if (bytes != given_bytes)
+        parameter_type given = type_of(&step->args.items[count]);
+        if (bytes != given.bytes)
             return KJ_BAD_INPUT("argument %zu of '%s' has %zu bytes, and the launch gives %s, which has %zu", count + 1,
-                                step->kernel, bytes, is_array ? "a pointer" : kj_dtype_name(arg->dtype), given_bytes);
+                                step->kernel, bytes, given.name, given.bytes);
     }
     if (count != step->args.count)
         return KJ_BAD_INPUT("kernel '%s' takes %zu arguments, and the launch gives %zu", step->kernel, count,
@@ -74,12 +87,35 @@ static kjit_status check_parameters(const kj_launch *launch)
     return KJIT_OK;
 }
 
+static kjit_status check_arguments(const kj_program *program, const kj_step *step)
+{
+    for (size_t i = 0; i < step->args.count; i++) {
+        const kj_launch_arg *arg = &step->args.items[i];
+        if (arg->kind == KJ_ARG_LOCAL)
+            return KJ_BAD_INPUT("CUDA has no local-memory arguments: give '%s' dynamic shared memory", step->kernel);
+        kjit_status status = arg->kind == KJ_ARG_TENSOR_MAP ? kj_cuda_check_tensor_map(program, arg) : KJIT_OK;
+        if (status != KJIT_OK)
+            return KJ_FAIL(status, "argument %zu of '%s': %s", i + 1, step->kernel, kjit_error());
+    }
+    return KJIT_OK;
+}
+
+static kjit_status check_cluster(const kj_device *device, const int64_t cluster[3])
+{
+    enum { MAX_PORTABLE_BLOCKS = 8 };
+    KJ_TRY(kj_cuda_require_sm90(device, "clusters", kj_cu.cuLaunchKernelEx != NULL));
+    double blocks = (double)cluster[0] * (double)cluster[1] * (double)cluster[2];
+    if (blocks > MAX_PORTABLE_BLOCKS)
+        return KJ_BAD_INPUT("the cluster has %.0f blocks, and this device allows %d", blocks, MAX_PORTABLE_BLOCKS);
+    return KJIT_OK;
+}
+
 kjit_status kj_cuda_find_kernel(kj_program *program, kj_launch *launch, kj_kernel_limits *out)
 {
     const kj_step *step = launch->step;
-    KJ_EACH (arg, step->args)
-        if (arg->kind == KJ_ARG_LOCAL)
-            return KJ_BAD_INPUT("CUDA has no local-memory arguments: give '%s' dynamic shared memory", step->kernel);
+    KJ_TRY(check_arguments(program, step));
+    if (step->cluster[0])
+        KJ_TRY(check_cluster(program->device, step->cluster));
 
     KJ_CUDA_TRY_ENTER(program->device);
     CUresult result = kj_cu.cuModuleGetFunction(&launch->kernel, program->module, step->kernel);
@@ -102,18 +138,42 @@ kjit_status kj_cuda_find_kernel(kj_program *program, kj_launch *launch, kj_kerne
                  (int)program->device->facts.max_shared_bytes - static_bytes);
 }
 
+static kjit_status launch_clusters(const kj_launch *launch, void *stream, void **parameters)
+{
+    const kj_step *step = launch->step;
+    CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    CUlaunchConfig config = {
+        .sharedMemBytes = (unsigned)step->shared_bytes, .hStream = stream, .attrs = &cluster, .numAttrs = 1};
+    for (size_t i = 0; i < 3; i++) {
+        config.gridDim[i] = (unsigned)launch->grid[i];
+        config.blockDim[i] = (unsigned)step->block[i];
+        cluster.value.clusterDim[i] = (unsigned)step->cluster[i];
+    }
+    return KJ_CU(cuLaunchKernelEx, &config, launch->kernel, step->args.count ? parameters : NULL, NULL);
+}
+
 kjit_status kj_cuda_launch(kj_program *program, const kj_launch *launch, void *stream)
 {
     const kj_step *step = launch->step;
     uint64_t values[KJ_MAX_LAUNCH_ARGS];
+    CUtensorMap maps[KJ_MAX_LAUNCH_ARGS];
     void *parameters[KJ_MAX_LAUNCH_ARGS];
-    for (size_t i = 0; i < step->args.count; i++) {
-        const kj_operand *operand = &launch->operands[i];
-        values[i] = step->args.items[i].kind == KJ_ARG_BUFFER ? kj_cuda_address(operand->memory) : operand->bits;
-        parameters[i] = &values[i];
-    }
-
     KJ_CUDA_TRY_ENTER(program->device);
+    for (size_t i = 0; i < step->args.count; i++) {
+        const kj_launch_arg *arg = &step->args.items[i];
+        const kj_operand *operand = &launch->operands[i];
+        if (arg->kind == KJ_ARG_TENSOR_MAP) {
+            kj_dtype dtype = program->recipe->buffers.items[arg->buffer].dtype;
+            KJ_TRY(kj_cuda_encode_tensor_map(arg->map, dtype, operand->memory, &maps[i]));
+            parameters[i] = &maps[i];
+        } else {
+            values[i] = arg->kind == KJ_ARG_BUFFER ? kj_cuda_address(operand->memory) : operand->bits;
+            parameters[i] = &values[i];
+        }
+    }
+    if (step->cluster[0])
+        return launch_clusters(launch, stream, parameters);
+
     const size_t *grid = launch->grid;
     const int64_t *block = step->block;
     return KJ_CU(cuLaunchKernel, launch->kernel, (unsigned)grid[0], (unsigned)grid[1], (unsigned)grid[2],

@@ -121,12 +121,23 @@ static kjit_status preset_value(const kj_launch *launch, cl_uint index, const kj
     return kj_opencl_check("clSetKernelArg", code);
 }
 
+static kjit_status refuse_cuda_features(const kj_step *step)
+{
+    if (step->shared_bytes)
+        return KJ_BAD_INPUT("OpenCL has no dynamic shared memory: give '%s' local memory as an argument", step->kernel);
+    if (step->cluster[0])
+        return KJ_BAD_INPUT("OpenCL has no clusters: launch '%s' without one", step->kernel);
+    KJ_EACH (arg, step->args)
+        if (arg->kind == KJ_ARG_TENSOR_MAP)
+            return KJ_BAD_INPUT("OpenCL has no tensor maps: give '%s' the array itself", step->kernel);
+    return KJIT_OK;
+}
+
 kjit_status kj_opencl_find_kernel(kj_program *program, kj_launch *launch, kj_kernel_limits *out)
 {
     static const kj_launch_arg offset = {.kind = KJ_ARG_SCALAR, .dtype = KJ_I64};
     const kj_step *step = launch->step;
-    if (step->shared_bytes)
-        return KJ_BAD_INPUT("OpenCL has no dynamic shared memory: give '%s' local memory as an argument", step->kernel);
+    KJ_TRY(refuse_cuda_features(step));
     KJ_TRY(create_kernel(program, launch));
     KJ_TRY(get_limits(launch->kernel, kj_opencl_device_of(program->device)->id, out)); /* before arguments count */
     KJ_TRY(check_count(program->recipe, launch));
