@@ -36,6 +36,9 @@ static kjit_status resolve(const char *spec, const char *files, const kj_problem
     return kj_problem_resolve(arena, keys, sightings, out);
 }
 
+#define AB "a=[f32,2,3] b=[f32,3,4] "
+#define PRODUCT "gemm m=2 n=4 k=3 "
+
 static const row INFERRED[] = {
     {"saxpy.cl", "y=[f32,7]", "saxpy.cl n=7"},
     {"saxpy.cl n=0", "x=[f32,0] y=[f32,0]", "saxpy.cl n=0"},
@@ -43,7 +46,7 @@ static const row INFERRED[] = {
     {"gemm", "a=[f32,2,3] b=[f32,3,4]", "gemm m=2 n=4 k=3"},
     {"gemm", "a=[f64,2,0] b=[f64,0,4] c=[f64,2,4]", "gemm m=2 n=4 k=0 dtype=f64"},
     {"gemm n=4", "a=[f32,2,3]", "gemm m=2 n=4 k=3"},
-    {"gemm k=3", "c=[f64,2,4]", "gemm m=2 n=4 k=3 dtype=f64"},
+    {"gemm k=3", "c=[f16,2,4]", "gemm m=2 n=4 k=3 out_dtype=f16"},
     {"gemm ta=1", "a=[f32,3,2] b=[f32,3,4]", "gemm m=2 n=4 k=3 ta=1"},
     {"gemm tb=true", "a=[f32,2,3] b=[f32,4,3]", "gemm m=2 n=4 k=3 tb=1"},
     {"gemm ta=1 tb=1", "a=[f32,3,2] b=[f32,4,3]", "gemm m=2 n=4 k=3 ta=1 tb=1"},
@@ -55,12 +58,24 @@ static const row INFERRED[] = {
     {"gemm ldb=8", "a=[f32,2,3] b=[f32,3,8] c=[f32,2,4]", "gemm m=2 n=4 k=3 ldb=8"},
     {"gemm ldc=8", "c=[f32,2,8] a=[f32,2,3] b=[f32,3,4]", "gemm m=2 n=4 k=3 ldc=8"},
     {"gemm tb=1 lda=8", "a=[f32,5,2,8] b=[f32,5,4,3]", "gemm m=2 n=4 k=3 batch=5 tb=1 lda=8"},
+    {"gemm epilogue=acc+bias", AB "bias=[f32,4]", PRODUCT "epilogue='acc + bias'"},
+    {"gemm epilogue=acc+bias", AB "bias=[f32,1,4]", PRODUCT "epilogue='acc + bias'"},
+    {"gemm epilogue=acc+bias", AB "bias=[f32,2,1]", PRODUCT "epilogue='acc + bias' bias_shape=m,1"},
+    {"gemm epilogue=acc+bias", AB "bias=[f32]", PRODUCT "epilogue='acc + bias' bias_shape=1"},
+    {"gemm epilogue=acc+x", AB "x=[f32,2,4]", PRODUCT "epilogue='acc + x'"},
+    {"gemm epilogue=acc+x", AB "x=[f16,4]", PRODUCT "epilogue='acc + x' x_shape=n x_dtype=f16"},
+    {"gemm epilogue=acc+x x_shape=4", AB, PRODUCT "epilogue='acc + x' x_shape=n"},
+    {"gemm epilogue=acc*x x=2", AB, PRODUCT "epilogue='acc * x' x=2.0"},
+    {"gemm epilogue=(acc)", AB, "gemm m=2 n=4 k=3"},
+    {"gemm epilogue=acc/k+real", AB, PRODUCT "epilogue='acc / k + real'"},
 };
 
 START_TEST(files_give_the_keys_that_the_spec_leaves_out)
 {
     const kj_problem *problem;
     assert_ok(resolve(INFERRED[_i].spec, INFERRED[_i].files, &problem));
+    ck_assert_str_eq(problem->text, INFERRED[_i].answer);
+    assert_ok(resolve(problem->text, "", &problem));
     ck_assert_str_eq(problem->text, INFERRED[_i].answer);
 }
 
@@ -84,6 +99,22 @@ static const row REFUSED[] = {
     {"gemm stride_b=0", "a=[f32,5,2,3] b=[f32,5,3,4]", "gemm: 'b.npy' holds f32[5, 3, 4], but b must be"},
     {"gemm lda=8", "a=[f32,2,7] b=[f32,3,4]", "gemm: 'a.npy' holds f32[2, 7], but a must be f32[2, 3]"},
     {"gemm ta=maybe", "a=[f32,2,3] b=[f32,3,4]", "gemm: ta=maybe is not one of 0, 1"},
+    {"gemm", AB "bias=[f32,4]", "gemm: unknown array 'bias'"},
+    {"gemm epilogue=acc+x", AB "x=[f32,2]", "gemm: 'x.npy' has shape [2], which does not broadcast to [2, 4]"},
+    {"gemm epilogue=acc+x", AB "x=[f32,5,2,4]",
+     "gemm: 'x.npy' has shape [5, 2, 4], which does not broadcast to [1, 2, 4]"},
+    {"gemm epilogue=acc+x x_shape=n", AB "x=[f32,2,4]", "gemm: 'x.npy' has shape [2, 4], but x_shape=n is [4]"},
+    {"gemm epilogue=acc+x x_dtype=f16", AB "x=[f32,4]", "gemm: 'x.npy' holds f32, but x_dtype=f16"},
+    {"gemm epilogue=acc+x x_shape=rows", AB, "gemm: x_shape=rows: unknown name 'rows'"},
+    {"gemm epilogue=acc+x y_shape=n", AB, "gemm: unknown key 'y_shape' (did you mean 'x_shape'?)"},
+    {"gemm epilogue=acc+x x=much", AB, "gemm: x=much: "},
+    {"gemm epilogue=acc+c", AB, "gemm: epilogue='acc+c': the name 'c' is taken by the op"},
+    {"gemm epilogue=acc+", AB, "gemm: epilogue='acc+': expected"},
+    {"gemm epilogue=gleu(acc)", AB, "gemm: epilogue='gleu(acc)': unknown function 'gleu' (did you mean 'gelu'?)"},
+    {"gemm epilogue=acc&1", AB, "gemm: epilogue='acc&1': 'acc & 1' needs integers"},
+    {"gemm epilogue=[acc]", AB, "gemm: epilogue='[acc]': '[acc]' is not a number"},
+    {"gemm epilogue=len(acc)", AB, "gemm: epilogue='len(acc)': 'len(acc)' can't be worked out in a kernel"},
+    {"gemm epilogue=\"acc+');exit(1);('\"", AB, "gemm: epilogue='acc+');exit(1);('': "},
 };
 
 START_TEST(a_file_that_disagrees_is_refused_with_both_sides)

@@ -1,0 +1,20 @@
+#include "tests/conformance/variants.h"
+#include "tests/support/emulated.h"
+
+/* The architectures on which the variants differ. Each starts where the last left off, so they see different cases. */
+static const int ARCHS[] = {75, 80, 90};
+
+START_TEST(variant_agrees_with_plain_c_on_the_emulator)
+{
+    int turn = _i % (int)KJ_COUNT(ARCHS), cases = is_long_run() ? 100 : 6;
+    use_emulated_cuda(ARCHS[turn]);
+    const char *options = kj_format(arena, "device=cuda guard=0 most=300 cases=%d first=%d", cases, turn * cases);
+    assert_conforms(_i / (int)KJ_COUNT(ARCHS), "", options, kj_format(arena, "sm_%d", ARCHS[turn]));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    if (can_emulate_cuda("conformance on CUDA"))
+        tcase_add_loop_test(tests, variant_agrees_with_plain_c_on_the_emulator, 0, count_variants() * KJ_COUNT(ARCHS));
+}
