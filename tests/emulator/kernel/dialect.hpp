@@ -79,6 +79,7 @@ inline void tma_load(unsigned to, const tensor_map &map, int x, int y, int z, un
     emu_tma_load(to, &map, x, y, z, mbarrier, 1u << cluster_rank());
 }
 inline void tma_store(const tensor_map &map, int x, int y, int z, unsigned from) { emu_tma_store(&map, x, y, z, from); }
+inline void prefetch_l2(const void *address) { (void)*(const volatile char *)address; }
 inline void tma_store_commit() { emu_tma_store_commit(); }
 template <int PENDING> inline void tma_store_wait() { emu_tma_store_wait(PENDING); }
 
