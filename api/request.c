@@ -29,9 +29,19 @@ static kjit_status read_level(kj_words options, kj_effort_level *out)
     return KJIT_OK;
 }
 
+static kjit_status read_cache(kj_words options, bool *is_warm)
+{
+    static const char *const states[] = {"cold", "warm"};
+    const char *word = kj_words_find(options, "cache");
+    if (word && kj_find_name(KJ_NAMES(states), word) < 0)
+        return KJ_UNKNOWN("cache", word, KJ_NAMES(states));
+    *is_warm = word && kj_same(word, "warm");
+    return KJIT_OK;
+}
+
 kjit_status kj_request_parse(kj_words options, kj_request *out)
 {
-    static const char *const keys[] = {"effort", "budget", "evals", "seed", "deadline"};
+    static const char *const keys[] = {"effort", "budget", "evals", "seed", "deadline", "cache"};
     int64_t seed = 0;
     *out = (kj_request){0};
     KJ_TRY(kj_words_check(options, "option", KJ_NAMES(keys)));
@@ -40,6 +50,7 @@ kjit_status kj_request_parse(kj_words options, kj_request *out)
     KJ_TRY(read_duration(options, "deadline", &out->deadline_ms));
     KJ_TRY(read_count(options, "evals", 1, &out->limit.evals));
     KJ_TRY(read_count(options, "seed", 0, &seed));
+    KJ_TRY(read_cache(options, &out->is_cache_warm));
     out->seed = (uint64_t)seed;
     if (out->limit.ms == 0 && out->limit.evals == 0)
         out->limit.ms = DEFAULT_BUDGET_MS;

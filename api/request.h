@@ -11,6 +11,7 @@ typedef struct kj_request {
     kj_effort limit; /* 30 s if the options give neither a budget nor evals */
     uint64_t seed;
     double deadline_ms;
+    bool is_cache_warm;
 
     /* These have no words; they are as in kj_tuning. */
     const kj_blob *inputs;

@@ -13,6 +13,14 @@ typedef struct campaign {
     kj_winner stored; /* its config is null unless it is fresh */
 } campaign;
 
+kj_store_key kj_results_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request)
+{
+    kj_store_key key = {problem->text, facts, problem->op->hash};
+    if (request->is_cache_warm && !facts->is_cpu)
+        key.template_hash = kj_hash_then(key.template_hash, "cache=warm");
+    return key;
+}
+
 static kjit_status keep_trial(void *user, const kj_trial *trial)
 {
     campaign *self = user;
@@ -87,7 +95,7 @@ static kjit_status search(campaign *self, bool tops_up, kj_tuned *out)
 kjit_status kj_context_tune(kjit_context *ctx, const kj_problem *problem, const kj_request *request, bool tops_up,
                             kj_arena *arena, kj_tuned *out)
 {
-    campaign self = {.arena = arena, .request = request, .key = {problem->text, ctx->facts, problem->op->hash}};
+    campaign self = {.arena = arena, .request = request, .key = kj_results_key(problem, ctx->facts, request)};
     self.tuning = (kj_tuning){
         .problem = problem,
         .facts = ctx->facts,
@@ -96,6 +104,7 @@ kjit_status kj_context_tune(kjit_context *ctx, const kj_problem *problem, const 
         .limit = request->limit,
         .seed = request->seed,
         .deadline_ms = request->deadline_ms,
+        .is_cache_warm = request->is_cache_warm,
         .keep = keep_trial,
         .watch = pass_on_progress,
         .user = &self,

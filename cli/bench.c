@@ -7,7 +7,7 @@
 
 enum { MEASURE_MS = 1000 };
 
-static kjit_status describe(const kj_job *job, const kj_timing *timing)
+static kjit_status describe(const kj_job *job, const kj_timing *timing, size_t copies)
 {
     const kj_problem *problem = job->problem;
     kj_text *text = &job->call->text;
@@ -15,13 +15,24 @@ static kjit_status describe(const kj_job *job, const kj_timing *timing)
     kj_text_add(text, "median    ");
     kj_text_add_speed(text, problem, timing->median_ms);
     kj_text_add(text, "\nfastest   %.4g ms of %" PRId64 " samples\n", timing->min_ms, timing->samples);
+    if (copies)
+        kj_text_add(text, "cache     cold: the runs take %zu copies of the arrays in turn\n", copies);
 
     json_t *fields =
         KJ_JSON_OBJECT({"median_ms", json_real(timing->median_ms)}, {"min_ms", json_real(timing->min_ms)},
-                       {"samples", json_integer(timing->samples)},
+                       {"samples", json_integer(timing->samples)}, {"copies", json_integer((json_int_t)copies)},
                        {"gflops", kj_json_measure(kj_giga_per_second(problem->flops, timing->median_ms))},
                        {"gb_per_s", kj_json_measure(kj_giga_per_second(problem->bytes, timing->median_ms))});
     return kj_call_answer(job->call, fields);
+}
+
+static kjit_status open_rotation(const kj_job *job, const kj_bindings *bindings, kj_rotation *out)
+{
+    kj_array arrays[KJ_MAX_BUFFERS];
+    size_t count = 0;
+    KJ_EACH (argument, job->problem->arguments)
+        arrays[count++] = argument->array;
+    return kj_rotation_open(job->ctx->device, arrays, count, bindings, out);
 }
 
 static kjit_status bench(kj_call *call)
@@ -37,8 +48,11 @@ static kjit_status bench(kj_call *call)
     kj_timing timing;
     KJ_TRY(kj_job_run(&job)); /* the warm-up */
     KJ_TRY(kj_plan_bind(job.plan, job.args, job.problem->arguments.count, &bindings));
-    KJ_TRY(kj_measure(job.ctx->device, job.plan->program, &bindings, MEASURE_MS, 0, &timing));
-    return describe(&job, &timing);
+    __attribute__((cleanup(kj_rotation_close))) kj_rotation rotation = {0};
+    if (!job.request.is_cache_warm)
+        KJ_TRY(open_rotation(&job, &bindings, &rotation));
+    KJ_TRY(kj_measure(job.ctx->device, job.plan->program, &bindings, &rotation, MEASURE_MS, 0, &timing));
+    return describe(&job, &timing, rotation.copies);
 }
 
 const kj_command kj_bench_command = {
@@ -46,8 +60,9 @@ const kj_command kj_bench_command = {
     .usage = "SPEC",
     .summary = "time the config that a plan would run",
     .details = "Times the store's winner, or else the default config, for about a second. Runs\n"
-               "are warm and timed to completion, with the data already on the device. Arrays\n"
-               "with no --in are random. Never searches without --effort tune.\n\n" KJ_SPEC_HELP,
+               "are timed to completion, with the data already on the device; on a GPU, not in\n"
+               "its cache, unless --cache warm. Arrays with no --in are random. Never searches\n"
+               "without --effort tune.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit bench gemm m=1024 n=1024 k=1024\n"
                 "  kjit bench gemm --in a=a.npy --in b=b.npy variant=reference --json\n",
     .flags = KJ_TAKES(IN) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,

@@ -21,6 +21,7 @@ static const struct {
     [KJ_FLAG_EVALS] = {"--evals", "N", "how many configs to try, those in the store included"},
     [KJ_FLAG_SEED] = {"--seed", "N", "seeds the search and the random inputs"},
     [KJ_FLAG_DEADLINE] = {"--deadline", "TIME", "how long one run may take before it counts as hung"},
+    [KJ_FLAG_CACHE] = {"--cache", "STATE", "a GPU's cache when timing: cold (the default) or warm"},
     [KJ_FLAG_EMIT] = {"--emit", "WHAT", "source (the default), ptx, cubin or space"},
     [KJ_FLAG_ARCH] = {"--arch", "ARCH", "a CUDA architecture, such as sm_90a, in place of a device"},
     [KJ_FLAG_DEVICE] = {"--device", "DEVICE", "auto, opencl[:N] or cuda[:N] (KJIT_DEVICE, or auto)"},

@@ -31,12 +31,13 @@ kjit_status kj_parse_array_file(kj_arena *arena, kj_flag flag, const char *value
 /* Each of these flags is the plan option of the same name. */
 static kjit_status read_request(const kj_call *call, const char *effort, kj_request *out)
 {
-    static const kj_flag OPTIONS[] = {KJ_FLAG_EFFORT, KJ_FLAG_BUDGET, KJ_FLAG_EVALS, KJ_FLAG_SEED, KJ_FLAG_DEADLINE};
+    static const kj_flag OPTIONS[] = {KJ_FLAG_EFFORT, KJ_FLAG_BUDGET,   KJ_FLAG_EVALS,
+                                      KJ_FLAG_SEED,   KJ_FLAG_DEADLINE, KJ_FLAG_CACHE};
     kj_words options = {0};
     const char *search_flag = NULL;
     for (const kj_flag *flag = OPTIONS; flag < OPTIONS + KJ_COUNT(OPTIONS); flag++) {
         const char *name = kj_flag_name(*flag), *value = kj_call_flag(call, *flag);
-        if (value && *flag != KJ_FLAG_EFFORT && *flag != KJ_FLAG_SEED)
+        if (value && *flag != KJ_FLAG_EFFORT && *flag != KJ_FLAG_SEED && *flag != KJ_FLAG_CACHE)
             search_flag = name;
         if (!value && *flag == KJ_FLAG_EFFORT)
             value = effort;

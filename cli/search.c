@@ -117,7 +117,7 @@ static json_t *describe_failures(kj_text *text, kj_trials trials)
 /* The search has succeeded, so a store that is busy just now costs only the list. */
 static kj_trials stored_trials(const kj_job *job)
 {
-    kj_store_key key = {job->problem->text, job->ctx->facts, job->problem->op->hash};
+    kj_store_key key = kj_results_key(job->problem, job->ctx->facts, &job->request);
     kj_trials trials;
     return kj_store_trials(job->ctx->store, &key, job->call->arena, &trials) == KJIT_OK ? trials : (kj_trials){0};
 }

@@ -102,6 +102,9 @@ typedef struct kj_backend {
     kjit_status (*launch)(kj_program *program, const kj_launch *launch, void *stream);
     kjit_status (*binary)(kj_program *program, kj_arena *arena, kj_blob *out);
     void (*unload)(kj_program *program);
+
+    /* Null if the driver does not tell. */
+    kjit_status (*usage)(kj_program *program, const kj_launch *launch, kj_usage *out);
 } kj_backend;
 
 extern const kj_backend kj_cuda_backend;

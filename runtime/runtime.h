@@ -31,7 +31,10 @@ const kj_facts *kj_device_facts(const kj_device *device);
 
 kjit_status kj_device_wait(kj_device *device, void *stream);
 
-/* Calls `enqueue`, which queues work on the device's own stream, and gives the time that the work took to finish. */
+/* Calls `enqueue`, which queues work on the device's own stream, and gives the time that the work took to finish.
+ * On CUDA the work starts when all of it is queued, so the host's pace is not measured, unless `enqueue` waits for the
+ * device or queues so many steps that the driver does. */
+enum { KJ_MAX_TIMED_STEPS = 256 }; /* well within a stream's queue, which holds about a thousand launches */
 typedef kjit_status kj_enqueuer(void *user);
 kjit_status kj_device_time(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms);
 
@@ -69,6 +72,20 @@ bool kj_device_is_aligned(const kj_device *device, kj_ptr ptr, size_t bytes);
 kjit_status kj_program_build(kj_device *device, const kj_recipe *recipe, kj_program **out);
 kjit_status kj_program_load(kj_device *device, const kj_recipe *recipe, kj_blob binary, kj_program **out);
 void kj_program_free(kj_program *program);
+const kj_recipe *kj_program_recipe(const kj_program *program);
+
+/* What the kernel of one launch takes of a GPU. */
+typedef struct kj_usage {
+    const char *kernel;
+    int64_t registers, local_bytes; /* of a thread. Local memory holds spills, and arrays indexed at run time */
+    int64_t threads, shared_bytes;  /* of a block */
+    int64_t resident_blocks;        /* that one multiprocessor holds at once */
+} kj_usage;
+
+typedef KJ_LIST(kj_usage) kj_usages;
+
+/* One for each launch of the recipe; none on OpenCL, whose drivers do not tell. */
+kjit_status kj_program_usage(kj_program *program, kj_arena *arena, kj_usages *out);
 
 /* One entry for each of the recipe's buffers and variables. */
 typedef struct kj_bindings {

@@ -1,3 +1,4 @@
+/* Narrowing to a 16-bit float is slow, and a large array holds each value many times, so those go through tables. */
 #include "tuner/fill.h"
 
 #include "base/hash.h"
@@ -5,17 +6,49 @@
 
 #include <math.h>
 
-enum { BLOCK_ELEMENTS = 1024 };
+enum { BLOCK_ELEMENTS = 1024, MAX_SHORT_RUNGS = 2048 /* f16's */, SHORT_VALUES = 1 << 16 };
 
-static double draw(kj_dtype dtype, kj_random *random)
+static size_t block_length(size_t first, size_t total)
 {
-    if (kj_dtype_is_float(dtype)) {
-        /* Multiples of the type's epsilon, so that narrowing is exact and never rounds up to 1. */
-        double step = kj_dtype_epsilon(dtype);
-        return (double)(int64_t)(kj_random_unit(random) * 2 / step) * step - 1;
+    return total - first < BLOCK_ELEMENTS ? total - first : BLOCK_ELEMENTS;
+}
+
+/* ---- Random values ---- */
+
+/* The values that are drawn from, evenly spaced. */
+typedef struct ladder {
+    double lowest, step;
+    size_t rungs;
+} ladder;
+
+static ladder ladder_of(kj_dtype dtype)
+{
+    /* Multiples of the type's epsilon, so that narrowing is exact and never rounds up to 1. */
+    if (kj_dtype_is_float(dtype))
+        return (ladder){-1, kj_dtype_epsilon(dtype), (size_t)(2 / kj_dtype_epsilon(dtype))};
+    return (ladder){dtype == KJ_I8 ? -128 : 0, 1, kj_dtype_bytes(dtype) == 1 ? 256 : 64};
+}
+
+static void fill_shorts(kj_dtype dtype, kj_random random, size_t total, uint16_t *to)
+{
+    ladder range = ladder_of(dtype);
+    uint16_t table[MAX_SHORT_RUNGS];
+    for (size_t i = 0; i < range.rungs; i++)
+        kj_dtype_narrow(dtype, &(double){range.lowest + range.step * (double)i}, 1, &table[i]);
+    for (size_t i = 0; i < total; i++)
+        to[i] = table[kj_random_below(&random, range.rungs)];
+}
+
+static void fill_blocks(kj_dtype dtype, kj_random random, size_t total, char *to)
+{
+    ladder range = ladder_of(dtype);
+    double values[BLOCK_ELEMENTS];
+    for (size_t first = 0; first < total; first += BLOCK_ELEMENTS) {
+        size_t count = block_length(first, total);
+        for (size_t i = 0; i < count; i++)
+            values[i] = range.lowest + range.step * (double)kj_random_below(&random, range.rungs);
+        kj_dtype_narrow(dtype, values, count, to + first * kj_dtype_bytes(dtype));
     }
-    double lowest = dtype == KJ_I8 ? -128 : 0;
-    return lowest + (double)kj_random_below(random, kj_dtype_bytes(dtype) == 1 ? 256 : 64);
 }
 
 void kj_fill_random(const kj_array *array, uint64_t seed, void *to)
@@ -25,42 +58,68 @@ void kj_fill_random(const kj_array *array, uint64_t seed, void *to)
     memcpy(&random.state, hash.bytes, sizeof random.state);
 
     size_t item_bytes = kj_dtype_bytes(array->dtype), total = array->bytes / item_bytes;
+    if (item_bytes == sizeof(uint16_t))
+        fill_shorts(array->dtype, random, total, to);
+    else
+        fill_blocks(array->dtype, random, total, to);
+}
+
+/* ---- Rounding ---- */
+
+/* Of the finite values other than 0; or 0, if there are none or their squares are out of range. */
+static double root_mean_square(kj_dtype dtype, const char *data, size_t total)
+{
+    double values[BLOCK_ELEMENTS], squares = 0;
+    size_t counted = 0;
+    for (size_t first = 0; first < total; first += BLOCK_ELEMENTS) {
+        size_t count = block_length(first, total);
+        kj_dtype_widen(dtype, data + first * kj_dtype_bytes(dtype), count, values);
+        for (size_t i = 0; i < count; i++) {
+            if (isfinite(values[i]) && values[i] != 0) {
+                squares += values[i] * values[i];
+                counted++;
+            }
+        }
+    }
+    return isnormal(squares) ? sqrt(squares / (double)counted) : 0;
+}
+
+static void round_blocks(kj_dtype dtype, double most, double step, size_t total, void *data)
+{
     double values[BLOCK_ELEMENTS];
     for (size_t first = 0; first < total; first += BLOCK_ELEMENTS) {
-        size_t count = total - first < BLOCK_ELEMENTS ? total - first : BLOCK_ELEMENTS;
+        size_t count = block_length(first, total);
+        char *block = (char *)data + first * kj_dtype_bytes(dtype);
+        kj_dtype_widen(dtype, block, count, values);
         for (size_t i = 0; i < count; i++)
-            values[i] = draw(array->dtype, &random);
-        kj_dtype_narrow(array->dtype, values, count, (char *)to + first * item_bytes);
+            if (isfinite(values[i]))
+                values[i] = fmax(-most, fmin(rint(values[i] / step) * step, most));
+        kj_dtype_narrow(dtype, values, count, block);
     }
 }
 
-static double element_at(const kj_array *array, const void *values, size_t index)
+static void round_shorts(kj_dtype dtype, double most, double step, size_t total, uint16_t *data)
 {
-    double value;
-    kj_dtype_widen(array->dtype, (const char *)values + index * kj_dtype_bytes(array->dtype), 1, &value);
-    return value;
+    uint16_t table[SHORT_VALUES];
+    for (size_t i = 0; i < SHORT_VALUES; i++)
+        table[i] = (uint16_t)i;
+    round_blocks(dtype, most, step, SHORT_VALUES, table);
+    for (size_t i = 0; i < total; i++)
+        data[i] = table[data[i]];
 }
 
 void kj_round_for_tuning(const kj_array *array, void *values)
 {
     if (!array->tuning_bits || !kj_dtype_is_float(array->dtype))
         return;
-    size_t item_bytes = kj_dtype_bytes(array->dtype), total = array->bytes / item_bytes, counted = 0;
-    double squares = 0;
-    for (size_t i = 0; i < total; i++) {
-        double value = element_at(array, values, i);
-        if (isfinite(value) && value != 0) {
-            squares += value * value;
-            counted++;
-        }
-    }
-    if (!isnormal(squares))
+    size_t item_bytes = kj_dtype_bytes(array->dtype), total = array->bytes / item_bytes;
+    double rms = root_mean_square(array->dtype, values, total);
+    if (rms == 0)
         return;
 
-    double most = exp2(ceil(log2(2 * sqrt(squares / (double)counted)))), step = most / exp2((double)array->tuning_bits);
-    for (size_t i = 0; i < total; i++) {
-        double value = element_at(array, values, i);
-        value = isfinite(value) ? fmax(-most, fmin(rint(value / step) * step, most)) : value;
-        kj_dtype_narrow(array->dtype, &value, 1, (char *)values + i * item_bytes);
-    }
+    double most = exp2(ceil(log2(2 * rms))), step = most / exp2((double)array->tuning_bits);
+    if (item_bytes == sizeof(uint16_t))
+        round_shorts(array->dtype, most, step, total, values);
+    else
+        round_blocks(array->dtype, most, step, total, values);
 }

@@ -63,6 +63,7 @@ static const char *task_of(kj_order_kind kind)
     case KJ_ORDER_OPEN:
         return "opening the device";
     case KJ_ORDER_BUILD:
+    case KJ_ORDER_PICK:
     case KJ_ORDER_AWAIT:
     case KJ_ORDER_BINARY:
         return "compiling";

@@ -1,5 +1,6 @@
 #include "tuner/lab.h"
 
+#include "tuner/fitness.h"
 #include "tuner/setup.h"
 
 #include <math.h>
@@ -185,6 +186,35 @@ kjit_status kj_lab_compile_ahead(kj_lab *lab, kj_candidate *candidate)
     return lab->worker.fault == KJ_REJECTED && kj_lab_is_up(lab) ? KJIT_OK : status;
 }
 
+kjit_status kj_lab_pick(kj_lab *lab, kj_candidate *const *candidates, size_t count, size_t *place)
+{
+    for (*place = 0; *place < count; ++*place)
+        if (!kj_lab_holds(lab, candidates[*place])) /* its rejection is all there is to wait for */
+            return KJIT_OK;
+
+    kj_reply reply;
+    KJ_TRY(ask(lab, (kj_order){.kind = KJ_ORDER_PICK}, COMPILE_DEADLINE_MS, &reply));
+    for (*place = count - 1; *place > 0 && candidates[*place]->program != reply.program;)
+        --*place;
+    return KJIT_OK;
+}
+
+static kjit_status await_if_fit(kj_lab *lab, const kj_candidate *candidate, bool *is_lean)
+{
+    KJ_SCRATCH(scratch);
+    kj_order order = {.kind = KJ_ORDER_AWAIT, .program = candidate->program};
+    kj_reply reply;
+    KJ_TRY(kj_worker_ask(&lab->worker, &order, COMPILE_DEADLINE_MS, &scratch, &reply));
+    *is_lean = kj_is_lean(reply.kernels);
+    if (candidate->is_exempt || candidate->is_tried)
+        return KJIT_OK;
+
+    kjit_status status = kj_check_fitness(reply.kernels, lab->knows_lean);
+    if (status != KJIT_OK)
+        lab->worker.fault = KJ_REJECTED;
+    return status;
+}
+
 /* Adds to a failure which values of the scalars brought it about. */
 static kjit_status name_other_case(const kj_lab *lab, kjit_status status)
 {
@@ -212,7 +242,8 @@ kjit_status kj_lab_verify(kj_lab *lab, kj_candidate *candidate)
     if (candidate->is_verified)
         return KJIT_OK;
 
-    KJ_TRY(do_chore(lab, (kj_order){.kind = KJ_ORDER_AWAIT, .program = candidate->program}));
+    bool is_lean;
+    KJ_TRY(await_if_fit(lab, candidate, &is_lean));
     for (size_t i = 0; i < lab->setup.case_count; i++)
         KJ_TRY(check_case(lab, candidate, i));
     if (lab->lacks_baseline) {
@@ -221,6 +252,7 @@ kjit_status kj_lab_verify(kj_lab *lab, kj_candidate *candidate)
         lab->lacks_baseline = false;
     }
     candidate->is_verified = true;
+    lab->knows_lean |= is_lean;
     return KJIT_OK;
 }
 

@@ -11,6 +11,7 @@ typedef struct kj_candidate {
     bool is_tried;    /* its trial has ended, in this call or an earlier one */
     int64_t program;  /* its number in some worker, past or present; 0 if it has none */
     bool is_verified; /* that program has passed */
+    bool is_exempt;   /* is run whatever it takes of the device */
 } kj_candidate;
 
 /* Zeroed but for `tuning` and the worker's callback, it is ready to be started. */
@@ -19,6 +20,7 @@ typedef struct kj_lab {
     kj_worker worker;
     double usual_ms;  /* the time of a passed run, which sets the deadline for others; 0 if none is known */
     int64_t compiled; /* by all its workers */
+    bool knows_lean;  /* some candidate that does not spill has been verified */
 
     /* Where the reference gives only a sample, the first candidate to match it supplies the rest. */
     kj_candidate *baseline;
@@ -52,7 +54,11 @@ kjit_status kj_lab_start(kj_lab *lab);
 /* Has the candidate compiled while other things are done. A config that is rejected fails when it is verified. */
 kjit_status kj_lab_compile_ahead(kj_lab *lab, kj_candidate *candidate);
 
-/* Compiles the candidate, and checks it in each case. What this worker has done already is not done again. */
+/* Waits until any of the `count` candidates that are compiling ahead can be verified at once, and gives its place. */
+kjit_status kj_lab_pick(kj_lab *lab, kj_candidate *const *candidates, size_t count, size_t *place);
+
+/* Compiles the candidate, rejects it if it is unfit, untried and not exempt, and checks it in each case. What this
+ * worker has done already is not done again. */
 kjit_status kj_lab_verify(kj_lab *lab, kj_candidate *candidate);
 
 /* These take a verified candidate. Timing is as in kj_measure, but a budget of 0 times exactly one run. */

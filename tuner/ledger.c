@@ -21,8 +21,11 @@ kjit_status kj_ledger_open(kj_arena *arena, const kj_tuning *tuning, kj_ledger *
     kj_config config;
     KJ_TRY(kj_space_default(tuning->space, 0, &config));
     KJ_TRY(kj_ledger_candidate(out, &config, &out->default_candidate));
-    if (tuning->incumbent && kj_config_parse(tuning->space, tuning->incumbent, &config) == KJIT_OK)
+    out->default_candidate->is_exempt = true;
+    if (tuning->incumbent && kj_config_parse(tuning->space, tuning->incumbent, &config) == KJIT_OK) {
         KJ_TRY(kj_ledger_candidate(out, &config, &out->incumbent));
+        out->incumbent->is_exempt = true;
+    }
     return KJIT_OK;
 }
 

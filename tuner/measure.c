@@ -7,20 +7,24 @@
 
 enum { MIN_SAMPLES = 3, MAX_SAMPLES = 1024, MAX_BATCH_RUNS = 1024 };
 
-/* Shorter runs are timed in batches, so that the timer's resolution does not show. */
-static const double MIN_SAMPLE_MS = 0.1;
+/* Shorter runs are timed in batches, so that the timer's resolution does not show. A GPU's batch also hides
+ * the few microseconds that its events take, and that it needs to get going. */
+static const double CPU_SAMPLE_MS = 0.1, GPU_SAMPLE_MS = 0.4;
 
 typedef struct batch {
     kj_program *program;
-    const kj_bindings *bindings;
-    int runs;
+    kj_bindings bindings;
+    kj_rotation *rotation;
+    int runs, max_runs;
 } batch;
 
 static kjit_status enqueue_batch(void *user)
 {
-    const batch *work = user;
-    for (int i = 0; i < work->runs; i++)
-        KJ_TRY(kj_program_run(work->program, work->bindings, NULL));
+    batch *work = user;
+    for (int i = 0; i < work->runs; i++) {
+        kj_rotation_turn(work->rotation, &work->bindings);
+        KJ_TRY(kj_program_run(work->program, &work->bindings, NULL));
+    }
     return KJIT_OK;
 }
 
@@ -29,7 +33,7 @@ static kjit_status size_batch(kj_device *device, batch *work, double sample_ms, 
 {
     for (work->runs = 1;; work->runs *= 2) {
         KJ_TRY(kj_device_time(device, enqueue_batch, work, out_ms));
-        if (*out_ms >= sample_ms || work->runs == MAX_BATCH_RUNS)
+        if (*out_ms >= sample_ms || 2 * work->runs > work->max_runs)
             return KJIT_OK;
     }
 }
@@ -41,12 +45,18 @@ static bool has_lost(double min_ms, size_t samples, double budget_share, double 
     return limit_ms > 0 && budget_share > 0.1 && min_ms > limit_ms * (samples == 1 ? 4 : 1.3);
 }
 
-kjit_status kj_measure(kj_device *device, kj_program *program, const kj_bindings *bindings, double budget_ms,
-                       double limit_ms, kj_timing *out)
+kjit_status kj_measure(kj_device *device, kj_program *program, const kj_bindings *bindings, kj_rotation *rotation,
+                       double budget_ms, double limit_ms, kj_timing *out)
 {
+    bool is_cpu = kj_device_facts(device)->is_cpu;
+    size_t steps = kj_program_recipe(program)->steps.count;
+    batch work = {.program = program, .bindings = *bindings, .rotation = rotation};
+    work.max_runs = is_cpu || steps == 0 ? MAX_BATCH_RUNS : (int)(KJ_MAX_TIMED_STEPS / steps);
+    KJ_TRY(kj_rotation_fill(rotation, bindings));
+
     double started_ms = kj_now_ms(), batch_ms, min_ms = INFINITY;
-    batch work = {.program = program, .bindings = bindings};
-    KJ_TRY(size_batch(device, &work, fmax(MIN_SAMPLE_MS, budget_ms / MAX_SAMPLES), &batch_ms));
+    double sample_ms = fmax(is_cpu ? CPU_SAMPLE_MS : GPU_SAMPLE_MS, budget_ms / MAX_SAMPLES);
+    KJ_TRY(size_batch(device, &work, sample_ms, &batch_ms));
 
     double samples_ms[MAX_SAMPLES];
     size_t count = 0;
@@ -54,7 +64,7 @@ kjit_status kj_measure(kj_device *device, kj_program *program, const kj_bindings
         samples_ms[count] = batch_ms / work.runs;
         min_ms = fmin(min_ms, samples_ms[count++]);
 
-        double budget_share = (kj_now_ms() - started_ms) / fmax(budget_ms, MIN_SAMPLE_MS);
+        double budget_share = (kj_now_ms() - started_ms) / fmax(budget_ms, sample_ms);
         bool is_enough = count == MAX_SAMPLES || (count >= MIN_SAMPLES && budget_share >= 1);
         if (is_enough || has_lost(min_ms, count, budget_share, limit_ms))
             break;

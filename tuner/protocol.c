@@ -65,6 +65,7 @@ void kj_setup_write(kj_text *wire, const kj_setup *setup)
 {
     kj_put_string(wire, setup->device);
     kj_put_int(wire, setup->is_cpu);
+    kj_put_int(wire, setup->is_cache_warm);
     kj_put_int(wire, (int64_t)setup->seed);
     kj_put_real(wire, setup->tolerance);
     kj_put_int(wire, (int64_t)setup->skew_bytes);
@@ -81,6 +82,7 @@ kjit_status kj_setup_read(kj_reader *wire, kj_setup *out)
 {
     out->device = kj_get_string(wire);
     out->is_cpu = kj_get_int(wire);
+    out->is_cache_warm = kj_get_int(wire);
     out->seed = (uint64_t)kj_get_int(wire);
     out->tolerance = kj_get_real(wire);
     out->skew_bytes = (size_t)kj_get_int(wire);
@@ -143,6 +145,27 @@ kjit_status kj_order_receive(const kj_channel *channel, kj_arena *arena, kj_orde
     return kj_channel_receive(channel, arena, &out->payload);
 }
 
+static void put_usage(kj_text *wire, const kj_usage *usage)
+{
+    kj_put_string(wire, usage->kernel);
+    kj_put_int(wire, usage->registers);
+    kj_put_int(wire, usage->local_bytes);
+    kj_put_int(wire, usage->threads);
+    kj_put_int(wire, usage->shared_bytes);
+    kj_put_int(wire, usage->resident_blocks);
+}
+
+static kj_usage get_usage(kj_reader *wire)
+{
+    kj_usage usage = {.kernel = kj_get_string(wire)};
+    usage.registers = kj_get_int(wire);
+    usage.local_bytes = kj_get_int(wire);
+    usage.threads = kj_get_int(wire);
+    usage.shared_bytes = kj_get_int(wire);
+    usage.resident_blocks = kj_get_int(wire);
+    return usage;
+}
+
 kjit_status kj_reply_send(const kj_channel *channel, const kj_reply *reply)
 {
     KJ_SCRATCH(scratch);
@@ -153,6 +176,10 @@ kjit_status kj_reply_send(const kj_channel *channel, const kj_reply *reply)
     kj_put_real(&wire, reply->ms);
     kj_put_int(&wire, reply->is_telling);
     kj_put_blob(&wire, reply->binary);
+    kj_put_int(&wire, reply->program);
+    kj_put_int(&wire, (int64_t)reply->kernels.count);
+    KJ_EACH (usage, reply->kernels)
+        put_usage(&wire, usage);
     return send_wire(channel, &wire);
 }
 
@@ -166,5 +193,11 @@ kjit_status kj_reply_receive(const kj_channel *channel, kj_arena *arena, kj_repl
     out->ms = kj_get_real(&wire);
     out->is_telling = kj_get_int(&wire);
     out->binary = kj_get_blob(&wire);
+    out->program = kj_get_int(&wire);
+    out->kernels = (kj_usages){0};
+    for (int64_t left = kj_get_int(&wire); left > 0 && !wire.failed; left--) {
+        kj_usage usage = get_usage(&wire);
+        KJ_NEED(KJ_PUSH(arena, &out->kernels, usage));
+    }
     return finish_reading(&wire);
 }

@@ -2,12 +2,12 @@
  * Orders are small steps, so that each can have the deadline that suits it. */
 #pragma once
 
-#include "base/recipe.h"
 #include "base/trial.h"
+#include "runtime/runtime.h"
 #include "tuner/channel.h"
 
 enum {
-    KJ_PROTOCOL = 1,      /* changes with anything here but the greeting, whose form is fixed */
+    KJ_PROTOCOL = 2,      /* changes with anything here but the greeting, whose form is fixed */
     KJ_WORKER_SOCKET = 3, /* the worker's descriptor for its end of the channel */
     KJ_MAX_CASES = 2,
 };
@@ -22,6 +22,7 @@ typedef struct kj_case {
 typedef struct kj_setup {
     const char *device;
     bool is_cpu;
+    bool is_cache_warm; /* timed runs all take the same arrays */
     uint64_t seed;
     double tolerance;
     size_t skew_bytes; /* if not 0, arrays are aligned to this, or to their elements, and to nothing greater */
@@ -34,7 +35,8 @@ typedef enum kj_order_kind {
     KJ_ORDER_OPEN,   /* opens the device for the setup in `payload`, and makes random data */
     KJ_ORDER_INPUT,  /* replaces the data of the array `index` by `payload` */
     KJ_ORDER_BUILD,  /* starts making `program` from the recipe in `payload`: from the binary of `twin`, unless 0 */
-    KJ_ORDER_AWAIT,  /* waits until `program` is made */
+    KJ_ORDER_PICK,   /* waits until some program that is yet to be awaited has compiled. Replies with that `program` */
+    KJ_ORDER_AWAIT,  /* waits until `program` is made. Replies with its `kernels` */
     KJ_ORDER_STAGE,  /* readies the buffers for `program` and the case `index` */
     KJ_ORDER_RUN,    /* runs `program`, which is staged, once. Replies with `ms` */
     KJ_ORDER_LEARN,  /* takes the run's results as right, or as a sample of them. Replies with `is_telling` */
@@ -61,6 +63,8 @@ typedef struct kj_reply {
     double ms;
     bool is_telling; /* some result is a finite number other than 0 */
     kj_blob binary;
+    int64_t program;
+    kj_usages kernels;
 } kj_reply;
 
 /* What is read or received points into the stream, or lives in `arena`. */

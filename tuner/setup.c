@@ -43,6 +43,7 @@ void kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup
     *out = (kj_setup){
         .device = tuning->facts->device,
         .is_cpu = tuning->facts->is_cpu,
+        .is_cache_warm = tuning->is_cache_warm,
         .seed = tuning->seed,
         .tolerance = problem->tolerance,
         .skew_bytes = takes_any_address && problem->align_bytes < USUAL_ALIGN_BYTES ? problem->align_bytes : 0,

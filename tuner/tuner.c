@@ -38,14 +38,14 @@ typedef struct tuner {
 
 /* ---- Before the first trial ---- */
 
-/* The head of the queue, and one candidate compiling on each spare core unless that would disturb the timing. */
+/* The head of the queue, and one candidate compiling on each core unless that would disturb the timing. */
 static size_t queue_length(const kj_facts *facts)
 {
     if (facts->is_cpu)
         return 1;
     cpu_set_t cores;
     int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MAX_QUEUED;
-    return count < 2 ? 2 : count > MAX_QUEUED ? MAX_QUEUED : (size_t)count;
+    return count < MAX_QUEUED ? (size_t)count + 1 : MAX_QUEUED;
 }
 
 static bool may_wait(void *user)
@@ -141,13 +141,31 @@ static bool has_time_for_trial(const tuner *self)
     return !ledger->default_candidate->is_tried || kj_now_ms() + ledger->trial_ms + reserve_ms < ledger->end_ms;
 }
 
-/* Verifies and times the head of the queue, with the first `together` of the queue in the worker. */
-static kjit_status measure_head(tuner *self, size_t together)
+/* Has the whole queue compiled, and brings the first that is ready to its head, so that a slow compile holds up
+ * nothing. Only the default keeps its place, since others are measured against it. */
+static kjit_status compile_queue(tuner *self)
 {
+    for (size_t i = 0; i < self->queued; i++)
+        KJ_TRY(kj_lab_compile_ahead(&self->lab, self->queue[i]));
+    if (self->queue[0] == self->ledger.default_candidate)
+        return KJIT_OK;
+
+    size_t place;
+    KJ_TRY(kj_lab_pick(&self->lab, self->queue, self->queued, &place));
+    kj_candidate *ready = self->queue[place];
+    for (; place > 0; place--)
+        self->queue[place] = self->queue[place - 1];
+    self->queue[0] = ready;
+    return KJIT_OK;
+}
+
+/* Verifies and times one candidate, which is then the head of the queue. */
+static kjit_status measure_head(tuner *self, bool is_alone)
+{
+    if (!is_alone)
+        KJ_TRY(compile_queue(self));
     kj_candidate *head = self->queue[0];
     const kj_candidate *fastest = kj_ledger_fastest(&self->ledger, NULL, 0);
-    for (size_t i = 0; together > 1 && i < together; i++)
-        KJ_TRY(kj_lab_compile_ahead(&self->lab, self->queue[i]));
     KJ_TRY(kj_lab_verify(&self->lab, head));
     return kj_lab_time(&self->lab, head, self->tuning->facts->is_cpu ? CPU_TIMING_MS : GPU_TIMING_MS,
                        fastest ? fastest->trial.ms : 0, &head->trial.ms);
@@ -179,7 +197,7 @@ static kjit_status try_head(tuner *self)
     double began_ms = kj_now_ms();
 
     self->abandon_ms = self->queue[0] == self->ledger.default_candidate ? INFINITY : self->ledger.end_ms + GRACE_MS;
-    kjit_status status = measure_head(self, together);
+    kjit_status status = measure_head(self, together == 1);
     self->abandon_ms = INFINITY;
 
     if (status != KJIT_OK) {
@@ -190,6 +208,8 @@ static kjit_status try_head(tuner *self)
             self->suspects = together;
             return KJIT_OK;
         }
+        if (worker->was_lost)
+            self->suspects = 0; /* the guilty one is found */
         KJ_TRY(kj_ledger_blame(&self->ledger, self->queue[0], worker->fault));
     }
     return retire_head(self, kj_now_ms() - began_ms);
@@ -205,7 +225,9 @@ static kjit_status run_search(tuner *self)
         KJ_TRY(kj_lab_is_up(&self->lab) ? try_head(self) : kj_lab_start(&self->lab));
     }
 
-    /* Nothing may still be compiling when the finals are timed. */
+    /* No driver may still be compiling when the finals are timed. NVRTC, which can't disturb them, is left to it. */
+    if (self->tuning->facts->language == KJ_CUDA)
+        return KJIT_OK;
     self->abandon_ms = self->ledger.is_interrupted ? 0 : self->ledger.end_ms + GRACE_MS;
     for (size_t i = 0; i < self->queued; i++)
         kj_lab_drop(&self->lab, self->queue[i]);

@@ -24,6 +24,7 @@ typedef struct kj_tuning {
     kj_effort limit;
     uint64_t seed;
     double deadline_ms; /* for one run of a candidate; 0 derives it from the times seen so far */
+    bool is_cache_warm; /* on a GPU, times runs without rotating among copies of the arrays */
 
     kj_trials history;     /* under the same stamp; only those that hung under a shorter deadline are tried again */
     const char *incumbent; /* the config of the present winner, or null */

@@ -74,31 +74,6 @@ static kjit_status wait_for(kj_device *device, void *stream)
     return KJ_CU(cuStreamSynchronize, stream);
 }
 
-static void destroy_event(void **event)
-{
-    if (*event)
-        kj_cu.cuEventDestroy(*event);
-}
-
-static kjit_status time_work(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms)
-{
-    KJ_CUDA_TRY_ENTER(device);
-    __attribute__((cleanup(destroy_event))) void *start = NULL, *end = NULL;
-    KJ_TRY(KJ_CU(cuEventCreate, &start, CU_EVENT_DEFAULT));
-    KJ_TRY(KJ_CU(cuEventCreate, &end, CU_EVENT_DEFAULT));
-
-    /* No wait comes first: work that is still queued hides the host's delay before the first launch. */
-    KJ_TRY(KJ_CU(cuEventRecord, start, device->stream));
-    KJ_TRY(enqueue(user));
-    KJ_TRY(KJ_CU(cuEventRecord, end, device->stream));
-    KJ_TRY(KJ_CU(cuEventSynchronize, end));
-
-    float ms;
-    KJ_TRY(KJ_CU(cuEventElapsedTime, &ms, start, end));
-    *out_ms = ms;
-    return KJIT_OK;
-}
-
 /* One event serves for good: a stream waits for what the event held when the wait was queued. */
 static kjit_status mark(kj_device *device, void *stream, void **fence)
 {
@@ -166,7 +141,7 @@ const kj_backend kj_cuda_backend = {
     .open = open_device,
     .close = close_device,
     .wait = wait_for,
-    .time = time_work,
+    .time = kj_cuda_time,
     .mark = mark,
     .await = await,
     .alloc = alloc_memory,
@@ -181,4 +156,5 @@ const kj_backend kj_cuda_backend = {
     .launch = kj_cuda_launch,
     .binary = kj_cuda_binary,
     .unload = kj_cuda_unload,
+    .usage = kj_cuda_usage,
 };

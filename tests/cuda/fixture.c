@@ -1,5 +1,10 @@
 #include "tests/cuda/fixture.h"
 
+#include "base/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
 static kjit_buffer *ramp(kjit_context *ctx, float start, float step)
 {
     float values[COUNT];
@@ -74,4 +79,32 @@ void assert_y(const session *own, double factor)
     assert_ok(kjit_buffer_read(own->y, 0, y, sizeof y));
     for (int i = 0; i < COUNT; i++)
         ck_assert_double_eq(y[i], 1 + factor * i);
+}
+
+const char *run_cli(const char *arguments)
+{
+    FILE *output = popen(kj_format(arena, "'%s/kjit' --device cuda %s 2>&1", BUILD_DIR, arguments), "r");
+    ck_assert_ptr_nonnull(output);
+    kj_text text = {.arena = arena};
+    for (char line[1024]; fgets(line, sizeof line, output);)
+        kj_text_add(&text, "%s", line);
+    ck_assert_msg(pclose(output) == 0, "kjit %s: %.1500s", arguments, kj_text_string(&text));
+    return kj_text_string(&text);
+}
+
+void start_trace(void)
+{
+    write_text("trace", "");
+    setenv("KJIT_EMULATED_TRACE", "trace", 1);
+}
+
+kj_names traced(const char *prefix)
+{
+    kj_blob file;
+    kj_names lines = {0};
+    assert_ok(kj_file_read(arena, "trace", 64 << 20, &file));
+    for (const char *line = file.data, *end; (end = strchr(line, '\n')); line = end + 1)
+        if (kj_starts_with(line, prefix))
+            ck_assert(KJ_PUSH(arena, &lines, kj_copy(arena, line, (size_t)(end - line))));
+    return lines;
 }

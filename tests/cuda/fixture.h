@@ -29,3 +29,10 @@ kjit_status run(const session *own, double alpha, void *stream);
 
 /* y[i] is 1 + factor * i. */
 void assert_y(const session *own, double factor);
+
+/* Runs kjit on the device, and gives all that it prints. */
+const char *run_cli(const char *arguments);
+
+/* The driver's trace, in this process and those that it starts: begins it anew, and gives the lines with a prefix. */
+void start_trace(void);
+kj_names traced(const char *prefix);

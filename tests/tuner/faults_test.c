@@ -80,7 +80,8 @@ END_TEST
 
 START_TEST(compiling_ahead_blames_only_the_guilty)
 {
-    fixture *test = WITH_MODES(SLOW, CRASHES, DOES_NOT_COMPILE, WRITES_INPUT, FAST, GETS_ONE_WRONG, MIDDLING);
+    const int modes[] = {SLOW, CRASHES, DOES_NOT_COMPILE, WRITES_INPUT, FAST, GETS_ONE_WRONG, MIDDLING};
+    fixture *test = fixture_of_modes(modes, KJ_COUNT(modes));
     test->facts.is_cpu = false;
     test->tuning.limit.evals = 6;
     count_workers();
@@ -89,11 +90,13 @@ START_TEST(compiling_ahead_blames_only_the_guilty)
     const kj_outcome outcomes[] = {KJ_PASSED, KJ_CRASHED, KJ_REJECTED, KJ_OVERRAN, KJ_PASSED, KJ_WRONG};
     ck_assert_uint_eq(test->kept.count, KJ_COUNT(outcomes));
     for (size_t i = 0; i < KJ_COUNT(outcomes); i++)
-        ck_assert_int_eq(test->kept.items[i].outcome, outcomes[i]);
+        ck_assert_int_eq(kept_trial(test, modes[i])->outcome, outcomes[i]);
     ck_assert_str_eq(test->tuned.winner.config, mode_config(FAST));
 
-    /* The crash in company, the crash alone and the overrun each ended one. */
-    ck_assert_int_eq(started_workers(NULL), 4);
+    /* The overrun and the crash alone each ended one; so did the crash in company, unless it was the last to compile.
+     */
+    int workers = started_workers(NULL);
+    ck_assert(workers == 3 || workers == 4);
 }
 END_TEST
 

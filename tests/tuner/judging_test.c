@@ -141,6 +141,21 @@ START_TEST(random_data_depends_on_seed_and_name_alone)
 }
 END_TEST
 
+/* Their root mean square is 1.57, so two bits give the whole numbers from -4 to 4. */
+START_TEST(rounding_for_tuning_keeps_a_few_bits_and_what_is_not_finite)
+{
+    double values[] = {0.25, -0.75, 1.25, 0, -INFINITY, 2.75};
+    const double rounded[] = {0, -1, 1, 0, -INFINITY, 3};
+    kj_array *array = vector_of(_i, KJ_COUNT(values));
+    void *data = kj_alloc(arena, array->bytes, 1);
+    array->tuning_bits = 2;
+    kj_dtype_narrow(_i, values, KJ_COUNT(values), data);
+    kj_round_for_tuning(array, data);
+    kj_dtype_widen(_i, data, KJ_COUNT(values), values);
+    ck_assert_mem_eq(values, rounded, sizeof values);
+}
+END_TEST
+
 START_TEST(gain_must_stand_out_from_the_noise)
 {
     const double steady[] = {10, 10, 10, 10, 10};
@@ -167,6 +182,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, mismatch_deep_in_an_array_is_found);
     tcase_add_loop_test(tests, random_data_covers_its_range_and_no_more, 0, KJ_DTYPE_COUNT);
     tcase_add_test(tests, random_data_depends_on_seed_and_name_alone);
+    tcase_add_loop_test(tests, rounding_for_tuning_keeps_a_few_bits_and_what_is_not_finite, KJ_F16, KJ_F64 + 1);
     tcase_add_test(tests, gain_must_stand_out_from_the_noise);
     tcase_add_test(tests, drift_and_one_disturbed_round_do_not_hide_a_gain);
 }

@@ -1,6 +1,7 @@
 /* The worker's buffers, with the host playing the part of a kernel. */
 #include "tests/tuner/fixture.h"
 
+#include "tuner/rotation.h"
 #include "tuner/worker/rig.h"
 
 enum { COUNT = 300000 }; /* more than is read back at a time */
@@ -50,7 +51,7 @@ START_TEST(first_match_of_a_sample_becomes_the_baseline)
 
     pretend_run(results, COUNT);
     assert_ok(kj_rig_judge(rig, &outcome));
-    kj_rig_adopt(rig);
+    assert_ok(kj_rig_adopt(rig));
 
     results[COUNT - 1] = 2;
     pretend_run(results, COUNT);
@@ -71,10 +72,25 @@ START_TEST(array_has_the_alignment_promised_and_no_more)
 }
 END_TEST
 
+START_TEST(timed_runs_on_a_cpu_keep_their_arrays)
+{
+    open_rig(0);
+    pretend_run(&(float){1}, 1);
+    kj_rotation rotation;
+    kj_bindings turned = staged;
+    assert_ok(kj_rotation_open(device, setup.arrays, 1, &staged, &rotation));
+    kj_rotation_turn(&rotation, &turned);
+    ck_assert_int_eq(turned.buffers[0].base == staged.buffers[0].base, kj_device_facts(device)->is_cpu);
+    kj_rotation_close(&rotation);
+    close_rig();
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     if (!has_opencl_device())
         return;
     tcase_add_test(tests, first_match_of_a_sample_becomes_the_baseline);
     tcase_add_loop_test(tests, array_has_the_alignment_promised_and_no_more, 0, KJ_COUNT(SKEWS));
+    tcase_add_test(tests, timed_runs_on_a_cpu_keep_their_arrays);
 }

@@ -3,14 +3,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void *make_program(void *user)
+/* Leaves a binary, or else a program. */
+static kjit_status compile(kj_build *build)
+{
+    const kj_facts *facts = kj_device_facts(build->device);
+    if (build->binary.data)
+        return KJIT_OK;
+    if (facts->language == KJ_CUDA)
+        return kj_cuda_compile(&build->arena, &build->recipe, facts, KJ_CUBIN, &build->binary);
+    return kj_program_build(build->device, &build->recipe, &build->program);
+}
+
+/* The last error is each thread's own. */
+static void keep_status(kj_build *build, kjit_status status)
+{
+    build->status = status;
+    snprintf(build->error, sizeof build->error, "%s", kjit_error());
+}
+
+static void *compile_and_ring(void *user)
 {
     kj_build *build = user;
-    if (build->binary.data)
-        build->status = kj_program_load(build->device, &build->recipe, build->binary, &build->program);
-    else
-        build->status = kj_program_build(build->device, &build->recipe, &build->program);
-    snprintf(build->error, sizeof build->error, "%s", kjit_error()); /* the last error is this thread's own */
+    keep_status(build, compile(build));
+    build->is_compiled = true;
+    sem_post(build->bell);
     return NULL;
 }
 
@@ -20,7 +36,7 @@ static kjit_status start_thread(kj_build *build, kj_blob recipe, kj_program *twi
     if (twin)
         KJ_TRY(kj_program_binary(twin, &build->arena, &build->binary));
 
-    int error = pthread_create(&build->thread, NULL, make_program, build);
+    int error = pthread_create(&build->thread, NULL, compile_and_ring, build);
     if (error)
         return KJ_FAIL(KJIT_ERROR_SYSTEM, "cannot start a thread to compile on: %s", strerror(error));
     build->is_under_way = true;
@@ -34,11 +50,12 @@ static void join_thread(kj_build *build)
     build->is_under_way = false;
 }
 
-kjit_status kj_build_start(kj_device *device, kj_blob recipe, kj_program *twin, kj_build **out)
+kjit_status kj_build_start(kj_device *device, kj_blob recipe, kj_program *twin, sem_t *bell, kj_build **out)
 {
     kj_build *build;
     KJ_NEED(build = calloc(1, sizeof *build));
     build->device = device;
+    build->bell = bell;
     kjit_status status = start_thread(build, recipe, twin);
     if (status == KJIT_OK)
         *out = build;
@@ -47,9 +64,20 @@ kjit_status kj_build_start(kj_device *device, kj_blob recipe, kj_program *twin, 
     return status;
 }
 
+static kjit_status load(kj_build *build)
+{
+    kjit_status status = kj_program_load(build->device, &build->recipe, build->binary, &build->program);
+    if (status == KJIT_ERROR_DEVICE)
+        return KJ_FAIL(status, "%s (the compiler is %s)", kjit_error(), kj_device_facts(build->device)->compiler);
+    return status;
+}
+
 kjit_status kj_build_await(kj_build *build)
 {
     join_thread(build);
+    build->is_awaited = true;
+    if (build->status == KJIT_OK && !build->program)
+        keep_status(build, load(build));
     return build->status == KJIT_OK ? KJIT_OK : KJ_FAIL(build->status, "%s", build->error);
 }
 

@@ -3,14 +3,21 @@
 #include "tuner/fill.h"
 #include "tuner/worker/answer.h"
 #include "tuner/worker/guarded.h"
+#include "tuner/worker/sieve.h"
 
-enum { CHUNK_BYTES = 1 << 20 }; /* read back at a time, and compared while it is still in the cache */
+enum {
+    CHUNK_BYTES = 1 << 20,        /* read back at a time, and compared while it is still in the cache */
+    MIN_SIFTED_BYTES = 256 << 10, /* the host checks a smaller array about as fast */
+};
 
 typedef struct rigged_array {
     uint8_t *pristine; /* null if no case reads it */
     kj_ptr spare;      /* the same on the device, if that is quicker to restore from; else a null `base` */
     kj_answer answers[KJ_MAX_CASES];
     uint8_t *judged[KJ_MAX_CASES]; /* while an answer is a sample: the results that were last compared with it */
+
+    /* If it is sifted: its answers' `want` and `is_element` on the device. Else null `base`s. */
+    kj_ptr wants[KJ_MAX_CASES], is_element;
 } rigged_array;
 
 struct kj_rig {
@@ -19,6 +26,7 @@ struct kj_rig {
     const kj_setup *setup;
     rigged_array arrays[KJ_MAX_BUFFERS];
     kj_guarded buffers[KJ_MAX_BUFFERS]; /* the arrays, and then the workspace */
+    kj_sieve *sieve;                    /* null if no array is sifted */
     uint8_t chunk[CHUNK_BYTES];
 
     const kj_recipe *staged_recipe;
@@ -27,13 +35,41 @@ struct kj_rig {
 
 /* ---- Opening ---- */
 
-/* Spares may take a quarter of a GPU's memory. On a CPU they would save nothing. */
-static bool affords_spares(const kj_rig *rig)
+/* Whether the arrays take less than one `part` of a GPU's memory. On a CPU, copies of them would save nothing. */
+static bool fits_in(const kj_rig *rig, size_t part)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < rig->setup->array_count; i++)
         bytes += rig->setup->arrays[i].bytes;
-    return !rig->setup->is_cpu && bytes < (size_t)kj_device_facts(rig->device)->memory_bytes / 4;
+    return !rig->setup->is_cpu && bytes < (size_t)kj_device_facts(rig->device)->memory_bytes / part;
+}
+
+static bool affords_spares(const kj_rig *rig)
+{
+    return fits_in(rig, 4);
+}
+
+static bool is_sifted(const kj_rig *rig, size_t index)
+{
+    bool is_cuda = kj_device_facts(rig->device)->language == KJ_CUDA;
+    return is_cuda && rig->setup->arrays[index].bytes >= MIN_SIFTED_BYTES && fits_in(rig, 8);
+}
+
+static kjit_status prepare_sifting(kj_rig *rig, size_t index)
+{
+    const kj_array *array = &rig->setup->arrays[index];
+    rigged_array *rigged = &rig->arrays[index];
+    if (!rig->sieve)
+        KJ_TRY(kj_sieve_open(rig->arena, rig->device, &rig->sieve));
+    for (size_t i = 0; array->role != KJ_IN && i < rig->setup->case_count; i++)
+        KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->wants[i]));
+
+    const uint8_t *is_element = rigged->answers[0].is_element;
+    if (!is_element)
+        return KJIT_OK;
+    size_t span = array->bytes / kj_dtype_bytes(array->dtype);
+    KJ_TRY(kj_device_alloc(rig->device, span, &rigged->is_element));
+    return kj_device_write(rig->device, rigged->is_element, is_element, span);
 }
 
 static kjit_status settle_data(kj_rig *rig, size_t index)
@@ -80,7 +116,7 @@ static kjit_status open_array(kj_rig *rig, size_t index)
         answer.before = is_read ? rigged->pristine : NULL;
         rigged->answers[i] = answer;
     }
-    return KJIT_OK;
+    return is_sifted(rig, index) ? prepare_sifting(rig, index) : KJIT_OK;
 }
 
 kjit_status kj_rig_open(kj_arena *arena, kj_device *device, const kj_setup *setup, kj_rig **out)
@@ -159,13 +195,30 @@ static kjit_status blame(kjit_status status, kj_outcome fault, kj_outcome *outco
     return status;
 }
 
-/* Reads an array back and checks it, keeping the whole of it at `copy` unless that is null. */
+/* Gives how many bytes at the start of an array the device finds to be right. */
+static kjit_status sift(kj_rig *rig, size_t index, size_t *right_bytes)
+{
+    const rigged_array *rigged = &rig->arrays[index];
+    const kj_answer *answer = &rigged->answers[rig->staged_case];
+    kj_ptr want = answer->want ? rigged->wants[rig->staged_case] : rigged->spare;
+    size_t count = 0;
+    if (is_sifted(rig, index) && (answer->want || answer->before))
+        KJ_TRY(kj_sieve_sift(rig->sieve, answer, (kj_sifting){rig->buffers[index].data, want, rigged->is_element},
+                             &count));
+    *right_bytes = count * kj_dtype_bytes(answer->array->dtype);
+    return KJIT_OK;
+}
+
+/* Reads an array back and checks it, keeping the whole of it at `copy`. If that is null, what the device finds to be
+ * right stays there. */
 static kjit_status read_back(kj_rig *rig, size_t index, uint8_t *copy, bool compares, kj_outcome *outcome)
 {
     const kj_guarded *memory = &rig->buffers[index];
     const kj_answer *answer = &rig->arrays[index].answers[rig->staged_case];
-    size_t item_bytes = kj_dtype_bytes(memory->dtype);
-    for (size_t at = 0; at < memory->bytes; at += CHUNK_BYTES) {
+    size_t item_bytes = kj_dtype_bytes(memory->dtype), right_bytes = 0;
+    if (!copy)
+        KJ_TRY(sift(rig, index, &right_bytes));
+    for (size_t at = right_bytes; at < memory->bytes; at += CHUNK_BYTES) {
         size_t bytes = memory->bytes - at < CHUNK_BYTES ? memory->bytes - at : CHUNK_BYTES;
         uint8_t *got = copy ? copy + at : rig->chunk;
         KJ_TRY(kj_device_read(rig->device, got, kj_ptr_add(memory->data, at), bytes));
@@ -188,6 +241,15 @@ static kjit_status check_guards_and_inputs(kj_rig *rig, kj_outcome *outcome)
     return KJIT_OK;
 }
 
+/* Lets the sieve know an answer that is whole. */
+static kjit_status share_answer(kj_rig *rig, const rigged_array *rigged, size_t case_index)
+{
+    const kj_answer *answer = &rigged->answers[case_index];
+    if (answer->is_sample || !rigged->wants[case_index].base)
+        return KJIT_OK;
+    return kj_device_write(rig->device, rigged->wants[case_index], answer->want, answer->array->bytes);
+}
+
 kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outcome *outcome)
 {
     KJ_TRY(check_guards_and_inputs(rig, outcome));
@@ -201,6 +263,7 @@ kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outco
             KJ_NEED(rig->arrays[i].judged[rig->staged_case] = kj_alloc(rig->arena, answer->array->bytes, 1));
         answer->is_sample = is_sample;
         *is_telling |= kj_answer_study(answer);
+        KJ_TRY(share_answer(rig, &rig->arrays[i], rig->staged_case));
     }
     return KJIT_OK;
 }
@@ -214,7 +277,7 @@ kjit_status kj_rig_judge(kj_rig *rig, kj_outcome *outcome)
     return KJIT_OK;
 }
 
-void kj_rig_adopt(kj_rig *rig)
+kjit_status kj_rig_adopt(kj_rig *rig)
 {
     for (rigged_array *rigged = rig->arrays; rigged < rig->arrays + rig->setup->array_count; rigged++) {
         for (size_t i = 0; i < rig->setup->case_count; i++) {
@@ -225,6 +288,8 @@ void kj_rig_adopt(kj_rig *rig)
             answer->is_sample = false;
             rigged->judged[i] = NULL;
             kj_answer_study(answer);
+            KJ_TRY(share_answer(rig, rigged, i));
         }
     }
+    return KJIT_OK;
 }

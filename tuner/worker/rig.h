@@ -25,4 +25,4 @@ kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outco
 kjit_status kj_rig_judge(kj_rig *rig, kj_outcome *outcome);
 
 /* Replaces each case's sample by the whole results that were last judged against it. */
-void kj_rig_adopt(kj_rig *rig);
+kjit_status kj_rig_adopt(kj_rig *rig);

@@ -9,8 +9,10 @@ typedef struct server {
     kj_setup setup;
     kj_device *device;
     kj_rig *rig;
-    kj_build *builds;
+    kj_build *builds; /* the latest first */
+    sem_t bell;
     kj_bindings staged;
+    kj_rotation rotation; /* opened when the first program is timed */
 } server;
 
 typedef struct launch {
@@ -40,11 +42,28 @@ static kj_build **find_build(server *self, int64_t number)
 static kjit_status add_build(server *self, const kj_order *order)
 {
     kj_build *twin = *find_build(self, order->twin), *build;
-    KJ_TRY(kj_build_start(self->device, order->payload, twin ? twin->program : NULL, &build));
+    KJ_TRY(kj_build_start(self->device, order->payload, twin ? twin->program : NULL, &self->bell, &build));
     build->number = order->program;
     build->next = self->builds;
     self->builds = build;
     return KJIT_OK;
+}
+
+/* The earliest of the builds that have compiled and are yet to be awaited, or 0 if none ever will be. */
+static int64_t pick_build(server *self)
+{
+    while (true) {
+        int64_t earliest = 0;
+        bool is_any_due = false;
+        for (const kj_build *build = self->builds; build; build = build->next) {
+            is_any_due |= !build->is_awaited;
+            if (!build->is_awaited && build->is_compiled)
+                earliest = build->number;
+        }
+        if (earliest || !is_any_due)
+            return earliest;
+        sem_wait(&self->bell);
+    }
 }
 
 static kjit_status enqueue_launch(void *user)
@@ -66,9 +85,15 @@ static kjit_status run_once(server *self, kj_program *program, kj_reply *reply)
 
 static kjit_status time_runs(server *self, kj_program *program, const kj_order *order, kj_reply *reply)
 {
+    const kj_setup *setup = &self->setup;
+    reply->outcome = KJ_PASSED; /* no candidate is to blame if the copies do not fit */
+    if (!setup->is_cache_warm && !self->rotation.copies)
+        KJ_TRY(kj_rotation_open(self->device, setup->arrays, setup->array_count, &self->staged, &self->rotation));
+
     kj_timing timing;
     reply->outcome = KJ_CRASHED;
-    KJ_TRY(kj_measure(self->device, program, &self->staged, order->budget_ms, order->limit_ms, &timing));
+    KJ_TRY(
+        kj_measure(self->device, program, &self->staged, &self->rotation, order->budget_ms, order->limit_ms, &timing));
     reply->ms = timing.median_ms;
     return KJIT_OK;
 }
@@ -81,7 +106,8 @@ static kjit_status obey_for_program(server *self, const kj_order *order, kj_aren
 
     switch (order->kind) {
     case KJ_ORDER_AWAIT:
-        return kj_build_await(build);
+        KJ_TRY(kj_build_await(build));
+        return kj_program_usage(build->program, arena, &reply->kernels);
     case KJ_ORDER_STAGE:
         return kj_rig_stage(self->rig, &build->recipe, order->index, &self->staged);
     case KJ_ORDER_RUN:
@@ -106,13 +132,15 @@ static kjit_status obey(server *self, const kj_order *order, kj_arena *arena, kj
         return kj_rig_set_input(self->rig, order->index, order->payload);
     case KJ_ORDER_BUILD:
         return add_build(self, order);
+    case KJ_ORDER_PICK:
+        reply->program = pick_build(self);
+        return KJIT_OK;
     case KJ_ORDER_LEARN:
         return kj_rig_learn(self->rig, order->is_sample, &reply->is_telling, &reply->outcome);
     case KJ_ORDER_JUDGE:
         return kj_rig_judge(self->rig, &reply->outcome);
     case KJ_ORDER_ADOPT:
-        kj_rig_adopt(self->rig);
-        return KJIT_OK;
+        return kj_rig_adopt(self->rig);
     default:
         return obey_for_program(self, order, arena, reply);
     }
@@ -133,6 +161,7 @@ static kjit_status serve_one(server *self, const kj_channel *channel)
 void kj_serve(const kj_channel *channel)
 {
     server self = {0};
+    sem_init(&self.bell, 0, 0);
     kjit_status status = kj_greeting_send(channel, KJ_PROTOCOL, KJIT_VERSION);
     while (status == KJIT_OK)
         status = serve_one(&self, channel);

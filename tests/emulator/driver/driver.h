@@ -42,6 +42,11 @@ KJ_PRINTF(2) void emu_explain(CUresult result, const char *format, ...);
 #define EMU_VALID(condition, ...) EMU_REQUIRE(condition, CUDA_ERROR_INVALID_VALUE, __VA_ARGS__)
 #define EMU_MODELLED(condition, what) EMU_REQUIRE(condition, CUDA_ERROR_NOT_SUPPORTED, "%s is not modelled", what)
 
+/* ---- trace.c ---- */
+
+/* Adds to the file that KJIT_EMULATED_TRACE names, if any. */
+KJ_PRINTF(1) void emu_trace(const char *format, ...);
+
 /* ---- Handles: objects.c ---- */
 
 typedef enum emu_kind { EMU_STREAM, EMU_EVENT, EMU_MODULE, EMU_FUNCTION } emu_kind;

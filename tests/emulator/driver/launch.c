@@ -81,6 +81,9 @@ static CUresult enqueue(CUstream stream, CUfunction function, const emu_launch *
     char *slot = queued->values;
     for (size_t i = 0; i < function->parameter_count; slot += slot_bytes(function, i++))
         queued->args[i] = memcpy(slot, parameters[i], function->parameters[i].bytes);
+
+    bool starts_with_pointer = function->parameter_count && function->parameters[0].bytes == sizeof(CUdeviceptr);
+    emu_trace("launch %s %llx\n", function->name, starts_with_pointer ? *(CUdeviceptr *)queued->values : 0);
     return CUDA_SUCCESS;
 }
 

@@ -80,6 +80,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t By
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
+    emu_trace("read %zu\n", ByteCount);
     return enqueue(hStream, (transfer){TO_HOST, dstHost, (void *)srcDevice, ByteCount, 0});
 }
 

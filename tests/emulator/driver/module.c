@@ -3,6 +3,7 @@
 #include "tests/emulator/nvrtc/attachment.h"
 
 #include <elf.h>
+#include <unistd.h>
 
 static CUresult load(CUmodule module, const char *image)
 {
@@ -26,6 +27,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_VALID(image, "the image is null");
+    emu_trace("load %s\n", gettid() == getpid() ? "main" : "other");
     CUmodule created = emu_create(EMU_MODULE, sizeof *created);
     CUresult result = load(created, image);
     if (result == CUDA_SUCCESS)

@@ -203,6 +203,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     *made = (recording){hEvent, latest_number};
     hEvent->recorded = (point){hStream, latest_number};
     hEvent->is_pending = true;
+    emu_trace("event\n");
     return CUDA_SUCCESS;
 }
 
