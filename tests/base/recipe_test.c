@@ -16,14 +16,17 @@ static const kj_expr *bound(const char *text)
 /* A recipe with one of everything. */
 static kj_recipe sample(void)
 {
+    static const kj_tensor_map map = {{2, {5, 18}}, {20, 1}, {3, 8}, 32};
     const kj_launch_arg args[] = {{.kind = KJ_ARG_BUFFER, .buffer = 2, .value = bound("4")},
                                   {.kind = KJ_ARG_SCALAR, .dtype = KJ_F64, .value = bound("alpha * -0.1")},
-                                  {.kind = KJ_ARG_LOCAL, .value = bound("rows * 4")}};
+                                  {.kind = KJ_ARG_LOCAL, .value = bound("rows * 4")},
+                                  {.kind = KJ_ARG_TENSOR_MAP, .buffer = 1, .value = bound("rows"), .map = &map}};
     const kj_step steps[] = {{.kind = KJ_STEP_ZERO, .where = "t.cl:1", .buffer = 1},
                              {.where = "t.cl:2",
                               .kernel = "scale",
                               .grid = {bound("cdiv(rows, 8)"), bound("2"), bound("1")},
                               .block = {8, 4, 2},
+                              .cluster = {1, 2, 3},
                               .shared_bytes = 96,
                               .args = {kj_copy(arena, args, sizeof args), KJ_COUNT(args), 0}}};
     const kj_variable variables[] = {{"alpha", KJ_F32}, {"rows", KJ_I32}};
@@ -82,6 +85,9 @@ START_TEST(a_recipe_survives_the_wire_and_outlives_it)
     ck_assert(args[0].kind == KJ_ARG_BUFFER && args[0].buffer == 2 && value_of(args[0].value) == 4);
     ck_assert(args[1].kind == KJ_ARG_SCALAR && args[1].dtype == KJ_F64 && value_of(args[1].value) == 3 * -0.1);
     ck_assert(args[2].kind == KJ_ARG_LOCAL && value_of(args[2].value) == 68);
+    ck_assert(args[3].kind == KJ_ARG_TENSOR_MAP && args[3].buffer == 1 && value_of(args[3].value) == 17);
+    ck_assert_mem_eq(args[3].map, sample().steps.items[1].args.items[3].map, sizeof(kj_tensor_map));
+    ck_assert(launch->cluster[0] == 1 && launch->cluster[1] == 2 && launch->cluster[2] == 3);
 }
 
 START_TEST(a_stream_cut_anywhere_is_refused)
@@ -100,8 +106,11 @@ static void assert_in_range(const kj_recipe *recipe)
         ck_assert(buffer->role <= KJ_WORKSPACE && buffer->dtype <= KJ_U64 && buffer->bytes <= KJ_MAX_ARRAY_BYTES);
     KJ_EACH (step, recipe->steps) {
         ck_assert(step->kind <= KJ_STEP_ZERO && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
-        KJ_EACH (arg, step->args)
-            ck_assert(arg->kind <= KJ_ARG_LOCAL && arg->buffer < recipe->buffers.count && arg->dtype <= KJ_U64);
+        KJ_EACH (arg, step->args) {
+            ck_assert(arg->kind <= KJ_ARG_TENSOR_MAP && arg->buffer < recipe->buffers.count && arg->dtype <= KJ_U64);
+            if (arg->kind == KJ_ARG_TENSOR_MAP)
+                ck_assert(arg->map->shape.rank >= 1 && arg->map->shape.rank <= KJ_MAX_TENSOR_RANK);
+        }
     }
 }
 
@@ -135,6 +144,7 @@ START_TEST(the_key_follows_what_decides_the_binary_and_nothing_else)
     ck_assert(!kj_hash_equal(key, kj_recipe_key(&plain, &(kj_facts){.compiler = "cc 1s", .target = "m_90"})));
 
     resized.steps.items[1].grid[0] = bound("99");
+    resized.steps.items[1].cluster[0] = 3;
     resized.buffers.items[0].bytes = 4;
     ck_assert(kj_hash_equal(key, kj_recipe_key(&resized, &facts)));
 }
@@ -143,7 +153,7 @@ START_TEST(workspace_buffers_lie_end_to_end_aligned)
 {
     kj_recipe recipe = sample();
     size_t offsets[KJ_MAX_BUFFERS];
-    ck_assert_uint_eq(kj_recipe_workspace_bytes(&recipe, offsets), 768);
+    ck_assert_uint_eq(kj_recipe_lay_out(&recipe, KJ_WORKSPACE, offsets), 768);
     ck_assert(offsets[1] == 0 && offsets[2] == 512);
 }
 

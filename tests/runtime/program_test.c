@@ -203,6 +203,12 @@ START_TEST(blocks_are_checked_against_the_kernel_and_the_device)
     assert_misfit(&bed, recipe, kj_format(arena, "the block has %lld threads", (long long)most * 64));
     ADD_LAUNCH(recipe, "number", "1", 1, y)->shared_bytes = 64;
     assert_misfit(&bed, recipe, "OpenCL has no dynamic shared memory");
+    ADD_LAUNCH(recipe, "number", "2", 1, y)->cluster[0] = 2;
+    assert_misfit(&bed, recipe, "OpenCL has no clusters");
+    y.kind = KJ_ARG_TENSOR_MAP;
+    y.map = &(kj_tensor_map){.shape = {1, {COUNT}}, .strides = {1}, .box = {4}};
+    ADD_LAUNCH(recipe, "number", "1", 1, y);
+    assert_misfit(&bed, recipe, "OpenCL has no tensor maps");
 }
 END_TEST
 
