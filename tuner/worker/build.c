@@ -2,6 +2,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+
+/* Compiles fill every core, and must not keep the threads that feed the GPU waiting. Linux sets this for one thread. */
+static void give_way(void)
+{
+    enum { NICENESS = 5 };
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+}
 
 /* Leaves a binary, or else a program. */
 static kjit_status compile(kj_build *build)
@@ -9,9 +17,10 @@ static kjit_status compile(kj_build *build)
     const kj_facts *facts = kj_device_facts(build->device);
     if (build->binary.data)
         return KJIT_OK;
-    if (facts->language == KJ_CUDA)
-        return kj_cuda_compile(&build->arena, &build->recipe, facts, KJ_CUBIN, &build->binary);
-    return kj_program_build(build->device, &build->recipe, &build->program);
+    if (facts->language != KJ_CUDA)
+        return kj_program_build(build->device, &build->recipe, &build->program);
+    give_way();
+    return kj_cuda_compile(&build->arena, &build->recipe, facts, KJ_CUBIN, &build->binary);
 }
 
 /* The last error is each thread's own. */
