@@ -75,11 +75,42 @@ quietly() {
     }
 }
 
-# build SOURCE FOLDER TARGET [CMAKE_OPTION...]
+# install_wheel FOLDER REQUIREMENT... unpacks NVIDIA's wheels, all of which land in FOLDER/nvidia/cu13.
+install_wheel() {
+    local python=python3
+    say "Installing in $1: ${*:2}"
+    if ! python3 -m pip --version &>/dev/null; then
+        install_missing python3-venv
+        python3 -m venv "$1/venv" || return
+        python=$1/venv/bin/python
+    fi
+    "$python" -m pip install --quiet --disable-pip-version-check --no-deps --upgrade --target "$1" "${@:2}"
+}
+
+# Whether CMake will find NVRTC: docs/emulator.md lists the places.
+has_nvrtc() {
+    local folder
+    [[ -z ${KJIT_NVRTC-} && $(/sbin/ldconfig -p) != *libnvrtc.so.1[2-9]* ]] || return 0
+    for folder in "${CUDA_HOME-}" "${CUDA_PATH-}" "${CONDA_PREFIX-}" /usr/local/cuda; do
+        ! compgen -G "$folder/lib*/libnvrtc.so.1[2-9]" >/dev/null || return 0
+    done
+    return 1
+}
+
+# Puts nvdisasm on the PATH, from under build/ if the machine has none. It reads the cubins of every older toolkit.
+provide_nvdisasm() {
+    local folder=$root/build/nvdisasm
+    PATH+=:${CUDA_HOME:-/usr/local/cuda}/bin:$folder/nvidia/cu13/bin
+    has nvdisasm || { install_wheel "$folder" 'nvidia-cuda-nvdisasm==13.*' && has nvdisasm; }
+}
+
+# build SOURCE FOLDER 'TARGET...' [CMAKE_OPTION...]
 build() {
+    local targets
+    read -ra targets <<<"$3"
     say "Building in $2"
     quietly cmake -S "$1" -B "$2" "${@:4}"
-    quietly cmake --build "$2" --target "$3" --parallel "$(nproc)"
+    quietly cmake --build "$2" --target "${targets[@]}" --parallel "$(nproc)"
 }
 
 # run_tests FOLDER [CTEST_OPTION...]

@@ -12,30 +12,17 @@ A missed target is reported; a contender that fails or is wrong ends the run wit
 import argparse
 import dataclasses
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
 
+from .arguments import pattern, positive
 from .report import Report, bullets
 from .session import ROOT, BenchError, Session, Skipped
 from .tables import TABLES
 
 DATA_HELP = """The DeepBench table is skipped unless $KJIT_DATA/shapes/deepbench_gemm.csv lists the gemm shapes of
 baidu-research/DeepBench, in the columns m, n, k, a_t and b_t."""
-
-
-def positive(text: str) -> int:
-    if (value := int(text)) < 1:
-        raise ValueError(text)
-    return value
-
-
-def pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"'{text}': {error}") from None
 
 
 def table_name(text: str) -> str:

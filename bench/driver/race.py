@@ -1,7 +1,7 @@
 """A table of speeds: tuned kjit against its peers, problem by problem."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
@@ -48,13 +48,15 @@ class Race:
     def run(self, session: Session) -> Report:
         specs = self.list_specs()
         results = {spec: self._time(session, spec) for spec in session.select(specs)}
+        return self.report(results, is_whole=len(results) == len(specs))
 
+    def report(self, results: dict[str, Turns], is_whole: bool) -> Report:
         report = Report(rows=[self._row(spec, turns) for spec, turns in results.items()], raw=results)
         means: dict[str, Cell] = {"problem": "geometric mean"}
         for target in self.targets:
             ratios = [target.measure(turns) for turns in results.values()]
             means[target.column] = Spread.mean(ratios)
-            report.verdicts.append(target.judge(ratios, is_whole=len(results) == len(specs)))
+            report.verdicts.append(target.judge(ratios, is_whole))
         if len(results) > 1:
             report.rows.append(means)
 
@@ -67,10 +69,9 @@ class Race:
         tune(session, spec)
         ways = [way for contender in self.contenders for way in contender.ways]
         turns: Turns = {way: [] for way in ways}
-        for round_number in range(1, session.rounds + 1):
-            for way in ways:
+        for round_number, order in enumerate(rounds_of_turns(ways, session.rounds), 1):
+            for way in order:
                 turns[way].append(take_turn(session, way, spec))
-            ways.append(ways.pop(0))  # no one always goes first
             speeds = ", ".join(f"{way} {taken[-1].gflops:.1f}" for way, taken in turns.items())
             print(f"  round {round_number}: {speeds} GFLOP/s", file=sys.stderr)
         return turns
@@ -81,6 +82,13 @@ class Race:
             **{f"{each.name} GFLOP/s": median(_fastest(turns, each)) for each in self.contenders},
             **{target.column: target.measure(turns) for target in self.targets},
         }
+
+
+def rounds_of_turns(ways: list[str], rounds: int) -> Iterator[list[str]]:
+    """The order of each round. No one always goes first."""
+    for _ in range(rounds):
+        yield ways
+        ways = ways[1:] + ways[:1]
 
 
 def _fastest(turns: Turns, *contenders: Contender) -> list[float]:

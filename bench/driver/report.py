@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean, median
-from typing import Any, Self
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,15 +15,15 @@ class Spread:
     high: float
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> Self:
+    def of(cls, values: Sequence[float]) -> "Spread":
         return cls(median(values), min(values), max(values))
 
     @classmethod
-    def of_ratios(cls, over: Sequence[float], under: Sequence[float]) -> Self:
+    def of_ratios(cls, over: Sequence[float], under: Sequence[float]) -> "Spread":
         return cls.of([a / b for a, b in zip(over, under, strict=True)])
 
     @classmethod
-    def mean(cls, spreads: Sequence["Spread"]) -> Self:
+    def mean(cls, spreads: Sequence["Spread"]) -> "Spread":
         return cls(
             geometric_mean(spread.median for spread in spreads),
             geometric_mean(spread.low for spread in spreads),
@@ -41,7 +41,12 @@ Cell = str | int | float | Spread
 class Verdict:
     target: str
     measured: str
-    is_met: bool | None  # None if only a part of the table ran
+    is_met: bool | None  # None if it can't be judged
+    unjudged_as: str = "some problems were left out"
+
+    @property
+    def outcome(self) -> str:
+        return {True: "met", False: "MISSED", None: f"not judged, as {self.unjudged_as}"}[self.is_met]
 
 
 @dataclass
@@ -52,8 +57,7 @@ class Report:
     raw: dict[str, Any] = field(default_factory=dict)  # every round's figures; in the JSON only
 
     def markdown(self) -> str:
-        outcomes = {True: "met", False: "MISSED", None: "not judged, as some problems were left out"}
-        verdicts = (f"- **{outcomes[v.is_met]}**: {v.target}; measured {v.measured}" for v in self.verdicts)
+        verdicts = (f"- **{v.outcome}**: {v.target}; measured {v.measured}" for v in self.verdicts)
         return "\n\n".join(filter(None, [_grid(self.rows), "\n".join(verdicts), bullets(self.notes)]))
 
 

@@ -1,0 +1,139 @@
+"""The stages that run kjit-conformance: as it is, and under compute-sanitizer."""
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from driver.session import BenchError, Skipped
+
+from .session import Session
+
+LEAST_PROVEN = ("wgmma", "mma")  # these go first, and get the most time
+SANITIZERS = ("memcheck", "racecheck", "synccheck")
+SILENCE_S = 20  # a case that takes longer is hung
+MOST_FAILURES = 8  # of one variant; more would say nothing new
+
+CASE = re.compile(r"^(?P<number>\d+): (?P<case>.*?): (?P<verdict>ok$|FAILED: .*|)", re.MULTILINE)
+NO_FINDING = re.compile(r"=+( COMPUTE-SANITIZER| \w+ SUMMARY: 0 .*)?\s*")
+
+
+@dataclass(frozen=True)
+class Variant:
+    op: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.op} {self.name}"
+
+    @property
+    def weight(self) -> int:
+        return 3 if self.name in LEAST_PROVEN else 1
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failures: list[str] = field(default_factory=list)
+    is_cut_short: bool = False
+
+    def __str__(self) -> str:
+        counts = f"{self.passed} passed, {len(self.failures)} failed" + ", then out of time" * self.is_cut_short
+        return "; first: ".join([counts, *self.failures[:1]])
+
+
+def check_conformance(session: Session) -> None:
+    """Many small problems, and then a few with many tiles."""
+    series = [(4, 0, 40)] if session.is_emulated else [(44, 0, 200), (8, 1000, 700)]
+    variants = _list_variants(session)
+    for variant, seconds in session.share(variants, [each.weight for each in variants]):
+        with session.attempt(str(variant)):
+            tally, end_s = Tally(), time.monotonic() + seconds
+            for cases, first, most in series:
+                _run_cases(session, variant, tally, end_s, cases, first, [f"most={most}"])
+            _conclude(session, str(variant), tally)
+
+
+def check_with_sanitizers(session: Session) -> None:
+    if session.is_emulated:
+        raise Skipped("compute-sanitizer needs a real GPU")
+    folders = [*os.get_exec_path(), f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"]
+    if not (sanitizer := shutil.which("compute-sanitizer", path=os.pathsep.join(folders))):
+        raise Skipped("compute-sanitizer is neither on the PATH nor in $CUDA_HOME/bin")
+
+    declined = {line.what for line in session.lines if line.outcome == "skipped"}
+    runs = [(each, tool) for each in _list_variants(session) if str(each) not in declined for tool in SANITIZERS]
+    for (variant, tool), seconds in session.share(runs, [variant.weight for variant, _ in runs]):
+        with session.attempt(f"{variant}, {tool}"):
+            # kjit finds how many parameters a kernel has by asking for one too many, which counts as an API error.
+            logs = session.scratch / f"{variant.op}-{variant.name}-{tool}"
+            logs.mkdir()
+            launcher = [sanitizer, "--tool", tool, "--report-api-errors", "no", "--print-limit", "4"]
+            launcher += ["--log-file", f"{logs}/%p"]
+            tally = Tally()
+            try:
+                end_s = time.monotonic() + max(seconds, 8)
+                _run_cases(session, variant, tally, end_s, 8, 0, ["most=140", "guard=0"], launcher)
+            finally:
+                said = "".join(path.read_text(errors="replace") for path in sorted(logs.iterdir()))
+                session.log(said)
+                if "Device not supported" in said:
+                    raise Skipped("compute-sanitizer does not support this device")
+            findings = [line.lstrip("= ") for line in said.splitlines() if line and not NO_FINDING.fullmatch(line)]
+            tally.failures[:0] = findings[:1]
+            _conclude(session, f"{variant}, {tool}", tally)
+
+
+def _list_variants(session: Session) -> list[Variant]:
+    variants = [Variant(op, each["name"]) for op in session.ops for each in session.kjit("ops", op)[0]["variants"]]
+    order = {name: place for place, name in enumerate(LEAST_PROVEN)}
+    selected = (variant for variant in variants if session.only.search(str(variant)))
+    return sorted(selected, key=lambda variant: order.get(variant.name, len(order)))
+
+
+def _run_cases(
+    session: Session,
+    variant: Variant,
+    tally: Tally,
+    end_s: float,
+    cases: int,
+    first: int,
+    options: list[str],
+    launcher: Sequence[str] = (),
+) -> None:
+    """After a case that hangs, crashes or leaves CUDA unusable, a new process goes on from the next."""
+    command = [*launcher, session.programs / "kjit-conformance", f"op={variant.op}", f"variant={variant.name}"]
+    while cases > 0 and len(tally.failures) < MOST_FAILURES:
+        if min(seconds := end_s - time.monotonic(), session.left_s - 3) <= 0:
+            tally.is_cut_short = True
+            return
+        ended = session.execute([*command, *options, f"cases={cases}", f"first={first}"], seconds, SILENCE_S)
+        if declined := re.match(r".*: declined: (.*)", ended.output):
+            if tally.passed or tally.failures:
+                return
+            raise Skipped(f"it declines this GPU: {declined[1]}")
+        tally.is_cut_short = ended.status is None and not ended.is_hung
+
+        for case in CASE.finditer(ended.output):
+            cases, first, verdict = cases - 1, int(case["number"]) + 1, case["verdict"]
+            if verdict == "ok":
+                tally.passed += 1
+            elif verdict or not tally.is_cut_short:
+                tally.failures.append(f"case {case['number']}: {verdict.removeprefix('FAILED: ') or ended.cause}")
+                if not verdict or "CUDA_ERROR" in verdict:
+                    break
+        else:
+            if (
+                not tally.is_cut_short
+                and not re.search(r"^\d+ passed, [1-9]", ended.output, re.M)
+                and ended.status != 0
+            ):
+                raise BenchError(ended.cause)
+            return
+
+
+def _conclude(session: Session, what: str, tally: Tally) -> None:
+    session.save(what, tally=tally)
+    session.conclude(what, str(tally), "ok" if tally.passed and not tally.failures else "FAILED")

@@ -1,0 +1,136 @@
+"""What all the contenders at a problem share: the arrays, the timer and the judge."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from statistics import median
+
+from driver.session import BenchError
+
+from ..problem import ITEM_BYTES, Problem, kernel
+from .device import Arrays, Device, Event, Launch, Plan
+
+CACHES_ROTATED = 4
+MOST_SETS = 64
+BATCH_MS = 10
+MOST_CALLS = 128  # in a batch, which has to fit in the driver's queue
+MOST_HOLD_MS = 1000
+PARTS = 8192
+
+
+class Absent(Exception):
+    """A contender can't run here; the message says why."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A contender, ready to be timed."""
+
+    launches: Sequence[Launch]  # one for each of the field's sets of arrays
+    facts: dict[str, str]  # version, and whatever it chose
+    find_output: Callable[[int], int] | None = None  # of a set, for a contender that allocates its own
+
+
+class Field:
+    def __init__(self, device: Device, problem: Problem) -> None:
+        self.device, self.problem = device, problem
+        self._output, dtype = problem.output
+        self.plan = Plan(device, problem.spec)
+        self.bytes = {name: int(self.plan.number(f"bytes.{name}")) for name in [*problem.inputs, self._output]}
+
+        # Calls go round equal sets of arrays, so that none finds its own in the cache.
+        count = min(MOST_SETS, max(2, math.ceil(CACHES_ROTATED * device.cache_bytes / sum(self.bytes.values()))))
+        self.sets = [{name: device.allocate(size) for name, size in self.bytes.items()} for _ in range(count)]
+        self._order, self._latest = cycle(range(count)), 0
+        self._fill_inputs()
+
+        self._want = device.allocate(self.bytes[self._output])
+        device.poison(self._want, self.bytes[self._output])
+        Plan(device, problem.spec_with(problem.reference)).bind(self.sets[0] | {self._output: self._want})()
+        self._results = self.bytes[self._output] // ITEM_BYTES[dtype]
+        keys = f"n={self._results} parts={PARTS} dtype={dtype} slack={problem.tolerance}"
+        self._compare, self._scratch = Plan(device, f"{kernel('compare')} {keys}"), device.allocate(8 * PARTS)
+
+        self._hold, self._hold_steps = Plan(device, kernel("hold")), 1 << 14
+        self._events = [Event(device) for _ in range(3)]
+
+    def enter(self, bind: Callable[[Arrays], Launch], **facts: str) -> Entry:
+        return Entry([bind(arrays) for arrays in self.sets], facts)
+
+    def time(self, entry: Entry, span_ms: float) -> float:
+        """The median milliseconds of a call, over `span_ms` and after half as long again, if the result is right."""
+        for arrays in self.sets:
+            self.device.poison(arrays[self._output], self.bytes[self._output])
+        self._launch(entry, 1)  # the first call may compile, or wait for the device
+        calls = min(MOST_CALLS, math.ceil(BATCH_MS / max(self._time_batch(entry, 1), 1e-3)))
+
+        def sample(ms: float) -> list[float]:
+            end_s, calls_ms = time.perf_counter() + ms / 1e3, [self._time_batch(entry, calls)]
+            while time.perf_counter() < end_s:
+                calls_ms.append(self._time_batch(entry, calls))
+            return calls_ms
+
+        sample(span_ms / 2)
+        call_ms = median(sample(span_ms))
+        self._check(entry.find_output(self._latest) if entry.find_output else self.sets[self._latest][self._output])
+        return call_ms
+
+    def fastest(self, entries: Sequence[Entry]) -> Entry:
+        """Of a contender's candidates. Those that fail or are wrong are passed over, and its facts say how many."""
+        passed, fault = [], "it has no candidates"
+        for entry in entries:
+            try:
+                passed.append((self.time(entry, 2 * BATCH_MS), entry))
+            except BenchError as error:
+                fault = str(error)
+        if not passed:
+            raise BenchError(fault)
+        _, best = min(passed, key=lambda timed: timed[0])
+        return Entry(best.launches, best.facts | {"candidates": f"{len(passed)} of {len(entries)} passed"})
+
+    def _fill_inputs(self) -> None:
+        for seed, (name, dtype) in enumerate(self.problem.inputs.items()):
+            fill = Plan(self.device, f"{kernel('fill')} n={self.bytes[name] // ITEM_BYTES[dtype]} dtype={dtype}")
+            for arrays in self.sets:
+                fill.bind({"y": arrays[name]}, seed=seed)()
+
+    def _launch(self, entry: Entry, calls: int) -> None:
+        for _ in range(calls):
+            self._latest = next(self._order)
+            entry.launches[self._latest]()
+
+    def _time_batch(self, entry: Entry, calls: int) -> float:
+        """A kernel holds the stream until the whole batch is queued, so no host's launch gaps are timed, be they
+        C's or Python's. A batch for which it did not last that long is thrown away."""
+        held, started, ended = self._events
+        while True:
+            hold = self._hold.bind({"y": self._scratch}, steps=self._hold_steps)
+            start_s = time.perf_counter()
+            held.record()
+            hold()
+            started.record()
+            self._launch(entry, calls)
+            ended.record()
+            queuing_ms = (time.perf_counter() - start_s) * 1e3
+            batch_ms, held_ms = ended.ms_since(started), started.ms_since(held)
+            if queuing_ms < held_ms:
+                return batch_ms / calls
+            if held_ms > MOST_HOLD_MS:
+                self._hold_steps >>= 10
+                raise BenchError("its calls wait for the device, so their launch gaps can't be hidden")
+            self._hold_steps += self._hold_steps // 2
+
+    def _check(self, got: int) -> None:
+        self._compare.bind({"got": got, "want": self._want, "found": self._scratch})()
+        found = self.device.read_floats(self._scratch, 2 * PARTS)
+        excess, rms = max(found[:PARTS]), math.sqrt(sum(found[PARTS:]) / self._results)
+        if not 0 < rms < math.inf:
+            raise BenchError(f"the reference's results have a root mean square of {rms}, so they prove nothing")
+        if math.isinf(excess):
+            raise BenchError(f"wrong result: a value of {self._output} is NaN, infinite or unwritten")
+        if excess > self.problem.tolerance * rms:
+            raise BenchError(
+                f"wrong result: {self._output} is off by over {excess:.3g}, among values of about {rms:.3g}"
+            )

@@ -1,0 +1,56 @@
+"""What a match is about, and what comes of it."""
+
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from driver.race import Turns
+
+ITEM_BYTES = {"f32": 4, "f16": 2, "bf16": 2}
+GELU_RESIDUAL = "gelu(acc + bias) + residual"
+
+
+@dataclass(frozen=True)
+class Problem:
+    spec: str
+    inputs: dict[str, str]  # each array's name and dtype
+    output: tuple[str, str]
+    tolerance: float  # a result is right if |got - want| <= tolerance * (|want| + rms)
+    reference: str = "variant=reference"  # the keys with which kjit gives what is wanted
+
+    @property
+    def op(self) -> str:
+        return shlex.split(self.spec)[0]
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return _keys(shlex.split(self.spec)[1:])
+
+    def spec_with(self, words: str) -> str:
+        keys = self.keys | _keys(shlex.split(words))
+        return " ".join([f'"{self.op}"', *(f'{key}="{value}"' for key, value in keys.items())])
+
+
+@dataclass(frozen=True)
+class Match:
+    problem: Problem
+    ways: list[str]  # each is `module.function` in peers/, which takes a Field and gives an Entry
+    rounds: int
+    end_s: float  # when the process will be killed, by time.monotonic
+
+
+@dataclass
+class Outcome:
+    turns: Turns = field(default_factory=dict)
+    absent: dict[str, str] = field(default_factory=dict)  # for a way, why it can't run here
+    failed: dict[str, str] = field(default_factory=dict)
+    bytes: float = 0  # that a call must move
+
+
+def kernel(name: str) -> str:
+    """The first word of a spec for one of the templates in kernels/."""
+    return f'"{Path(__file__).with_name("kernels") / name}.cu"'
+
+
+def _keys(words: list[str]) -> dict[str, str]:
+    return dict(word.split("=", 1) for word in words)

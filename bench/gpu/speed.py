@@ -1,0 +1,200 @@
+"""The stages that time: ceilings, tuning and benchmarks."""
+
+import dataclasses
+import pickle
+import re
+import sys
+import tempfile
+import time
+from statistics import median
+
+from driver.contenders import KJIT, Turn
+from driver.race import Race, Turns
+from driver.report import Cell, Report, Verdict
+from driver.session import THREADS, BenchError, Skipped
+
+from .problem import Match, Outcome, Problem
+from .session import GRACE_S, Session
+from .tables import KJIT_WAY, STAND_IN, TABLES, TRIAL_RATE, Table, list_ceilings
+
+LEEWAY = 3  # work that can't be fitted to its share of the time may take this many shares
+EMULATED = "emulated timings are not figures"
+REHEARSED_TRIALS = 3
+UNMATCHED_TRIALS = 28  # for kjit's rate, when there is no peer whose count to match
+
+
+def measure_ceilings(session: Session) -> None:
+    ceilings = [
+        each for each in list_ceilings(session.gpu, session.is_emulated).items() if session.only.search(each[0])
+    ]
+    for (name, problem), seconds in session.share(ceilings):
+        with session.attempt(name):
+            outcome = _play(session, name, problem, [KJIT_WAY], LEEWAY * seconds, min(session.rounds, 3))
+            turns = _kjit_turns(outcome)
+            gb_per_s = outcome.bytes / median(float(turn.facts["call_ms"]) for turn in turns) / 1e6
+            tflops = median(turn.gflops for turn in turns) / 1e3
+            found = f"{tflops:.1f} TFLOP/s" if tflops > 0 else f"{gb_per_s:.0f} GB/s"
+            session.conclude(name, f"right result; {EMULATED}" if session.is_emulated else found, "ok")
+
+
+def tune(session: Session) -> None:
+    """A candidate that is wrong, crashes or hangs can't win, but it is a fault in its template, and so a failure."""
+    work = [(problem, table.tuning_weight) for table, problems in _select(session) for problem in problems]
+    rows: list[dict[str, Cell]] = []
+    for (problem, _), seconds in session.share(work, [weight for _, weight in work]):
+        with session.attempt(problem.spec):
+            budget = f"--budget={max(1, int(seconds) - 3)}s"  # the rest is for starting, and for the reference
+            limit = f"--evals={REHEARSED_TRIALS}" if session.is_emulated else budget
+            answer, _ = session.kjit("tune", problem.spec, limit, seconds=max(LEEWAY * seconds, 15))
+            session.save(problem.spec, answer=answer)
+            if not answer["config"]:
+                raise BenchError("no config had passed when its time ran out")
+            speeds = {f"{each} GFLOP/s": answer[f"{each}_gflops"] or "" for each in ("default", "best")}
+            rows.append({"problem": problem.spec, "trials": answer["trials"], **speeds, "config": answer["config"]})
+            session.progress(f"{problem.spec}: {answer['trials']} trials; {answer['config']}")
+            if faults := [each for each in answer["failures"] if each["outcome"] != "rejected"]:
+                raise BenchError(
+                    "{} bad configs; first: {outcome}: {config}: {reason}".format(len(faults), **faults[0])
+                )
+    if rows:
+        session.publish("Tuning", Report(rows))
+        trials = sum(int(str(row["trials"])) for row in rows)
+        session.conclude("winners", f"{len(rows)} of {len(work)} problems, {trials} trials so far", "ok")
+
+
+def benchmark(session: Session) -> None:
+    work: list[tuple[Table, list[Problem]] | None] = [*_select(session)]
+    weights = [table.timing_weight * len(problems) for table, problems in filter(None, work)]
+    if _is_selected(session, "trials", TRIAL_RATE.problem):
+        work.append(None)
+        weights.append(TRIAL_RATE.timing_weight)
+    for selected, seconds in session.share(work, weights):
+        with session.attempt(selected[0].title if selected else TRIAL_RATE.title):
+            if selected:
+                _race(session, *selected, seconds)
+            else:
+                _race_tuners(session, seconds)
+
+
+def _race(session: Session, table: Table, problems: list[Problem], seconds: float) -> None:
+    peers = (STAND_IN,) if session.is_emulated else table.target.peers
+    ways = [KJIT_WAY, *(way for peer in peers for way in peer.ways)]
+    outcomes: dict[str, Outcome] = {}
+    for problem in problems:
+        with session.attempt(problem.spec):
+            # A lone problem already has its table's whole share.
+            limit_s = max(min(LEEWAY / len(problems), 1.25) * seconds, 15)
+            outcome = _play(session, problem.spec, problem, ways, limit_s, session.rounds)
+            _kjit_turns(outcome)
+            outcomes[problem.spec] = outcome
+            for way, fault in outcome.failed.items():
+                session.conclude(f"{problem.spec}: {way}", fault, "FAILED")
+    if not outcomes:
+        return
+
+    # Only ways that finished every problem can be compared.
+    results: dict[str, Turns] = {spec: dict(outcome.turns) for spec, outcome in outcomes.items()}
+    finished = {way for way in ways if all(way in turns for turns in results.values())}
+    present = [dataclasses.replace(peer, ways=tuple(filter(finished.__contains__, peer.ways))) for peer in peers]
+    target = dataclasses.replace(table.target, peers=tuple(peer for peer in present if peer.ways))
+    absent = {way: why for outcome in outcomes.values() for way, why in outcome.absent.items()}
+    if not target.peers:
+        raise Skipped("; ".join(dict.fromkeys(absent.values())) or "no peer finished every problem")
+    for turns in results.values():
+        turns[KJIT.ways[0]] = turns.pop(KJIT_WAY)
+
+    report = Race(table.title, lambda: list(results), (target,)).report(results, len(results) == len(table.problems))
+    report.notes |= {way: f"left out: {why}" for way, why in absent.items()}
+    doubt = None
+    if any(turns[KJIT.ways[0]][0].facts["origin"] != "winner" for turns in results.values()):
+        doubt = "kjit is not tuned"
+    if any(outcome.failed for outcome in outcomes.values()):
+        doubt = "a peer failed"
+    if session.is_emulated:
+        report.notes[", ".join(peer.name for peer in table.target.peers)] = "left out: a real GPU is needed"
+    _judge(session, table.title, report, doubt)
+
+
+def _race_tuners(session: Session, seconds: float) -> None:
+    """Both start with no caches, and try as many configs. kjit is timed from its start as a process to its end, with
+    verifying and the finals; the peer only over its search."""
+    problem = _shrink(TRIAL_RATE.problem) if session.is_emulated else TRIAL_RATE.problem
+    outcome = Outcome(absent={TRIAL_RATE.way: "a real GPU is needed"})
+    if not session.is_emulated:
+        # A way gets half of a match's time, and kjit needs little.
+        outcome = _play(session, TRIAL_RATE.title, problem, [TRIAL_RATE.way], seconds - 15, rounds=1)
+    facts = next((turns[0].facts for turns in outcome.turns.values()), {})
+    trials = int(facts.get("trials", REHEARSED_TRIALS if session.is_emulated else UNMATCHED_TRIALS))
+
+    cold = {"KJIT_STORE": session.scratch / "cold.db", "CUDA_CACHE_DISABLE": 1}
+    answer, tuning_s = session.kjit("tune", problem.spec, f"--evals={trials}", seconds=seconds, **cold)
+    session.save(TRIAL_RATE.title, answer=answer, tuning_s=tuning_s)
+    rate = answer["measured"] / tuning_s
+    if not facts:
+        found = f"kjit made {answer['measured']} trials" if session.is_emulated else f"kjit {rate:.2f}"
+        trouble = BenchError if outcome.failed else Skipped
+        raise trouble(f"{found}; {TRIAL_RATE.peer}: {(outcome.absent | outcome.failed)[TRIAL_RATE.way]}")
+
+    peer_rate = trials / float(facts["tuning_s"])
+    rows: list[dict[str, Cell]] = [
+        {"tuner": "kjit", "trials": answer["measured"], "seconds": tuning_s, "trials/s": f"{rate:.2f}"},
+        {"tuner": TRIAL_RATE.peer, "trials": trials, "seconds": trials / peer_rate, "trials/s": f"{peer_rate:.2f}"},
+    ]
+    target, ratio = f"kjit / {TRIAL_RATE.peer} at least {TRIAL_RATE.ratio:g}", rate / peer_rate
+    verdict = Verdict(target, f"{ratio:.2f} with {THREADS} cores", ratio >= TRIAL_RATE.ratio)
+    report = Report(rows, [verdict], {"problem": problem.spec, TRIAL_RATE.peer: facts["version"]})
+    _judge(session, TRIAL_RATE.title, report, None)
+
+
+def _judge(session: Session, title: str, report: Report, doubt: str | None) -> None:
+    [verdict] = report.verdicts
+    if doubt := EMULATED if session.is_emulated else doubt:
+        report.verdicts = [verdict := dataclasses.replace(verdict, is_met=None, unjudged_as=doubt)]
+    session.publish(title, report)
+    measured = "ran" if session.is_emulated else verdict.measured
+    session.conclude(title, f"{measured}; target: {verdict.target}", verdict.outcome)
+
+
+def _play(session: Session, what: str, problem: Problem, ways: list[str], seconds: float, rounds: int) -> Outcome:
+    """Each way that is in the outcome's `turns` had the same number of them. Compilers start with empty caches."""
+    seconds = min(seconds, session.left_s - GRACE_S)
+    with tempfile.TemporaryDirectory(dir=session.scratch, ignore_cleanup_errors=True) as name:
+        files = [session.scratch / name / each for each in ("match", "outcome")]
+        files[0].write_bytes(pickle.dumps(Match(problem, ways, rounds, time.monotonic() + seconds)))
+        caches = {f"{tool}_CACHE_DIR": f"{name}/{tool}" for tool in ("TRITON", "TORCHINDUCTOR")}
+        ended = session.execute([sys.executable, "-m", "gpu.match", session.programs, *files], seconds, 1e9, **caches)
+        outcome: Outcome = pickle.loads(files[1].read_bytes()) if files[1].exists() else Outcome()
+
+    running = [way for way in ways if way not in outcome.absent | outcome.failed]
+    whole_rounds = min((len(outcome.turns.get(way, [])) for way in running), default=0)
+    outcome.turns = {way: outcome.turns[way][:whole_rounds] for way in running if whole_rounds}
+    session.save(what, spec=problem.spec, outcome=outcome)
+    if ended.status != 0 and (ended.status is not None or not whole_rounds):
+        raise BenchError(ended.cause)
+    if not session.is_emulated:
+        times = (f"{way} {turns[-1].facts['call_ms']} ms" for way, turns in outcome.turns.items())
+        session.progress(f"{what}: {whole_rounds} rounds; the last: {', '.join(times)}")
+    return outcome
+
+
+def _kjit_turns(outcome: Outcome) -> list[Turn]:
+    if KJIT_WAY in outcome.failed:
+        raise BenchError(outcome.failed[KJIT_WAY])
+    return outcome.turns[KJIT_WAY]
+
+
+def _is_selected(session: Session, name: str, problem: Problem) -> bool:
+    return problem.op in session.ops and bool(session.only.search(f"{name}: {problem.spec}"))
+
+
+def _select(session: Session) -> list[tuple[Table, list[Problem]]]:
+    """A rehearsal takes each table's last problem, shrunk."""
+    selected = []
+    for name, table in TABLES.items():
+        if problems := [problem for problem in table.problems if _is_selected(session, name, problem)]:
+            selected.append((table, [_shrink(problems[-1])] if session.is_emulated else problems))
+    return selected
+
+
+def _shrink(problem: Problem) -> Problem:
+    return dataclasses.replace(problem, spec=re.sub(r"=(\d{3,})", lambda size: f"={int(size[1]) // 64}", problem.spec))

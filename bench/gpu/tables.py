@@ -1,0 +1,99 @@
+"""Every problem that is timed on a GPU, fixed before any tuning, and the targets, which are for an H100.
+
+An op joins with an entry in TABLES; a peer, with a function in peers/."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from driver.contenders import Contender
+from driver.race import Target
+
+from .problem import GELU_RESIDUAL, Problem, kernel
+
+KJIT_WAY = "kjit.plan"
+CUBLAS = Contender("cuBLAS", ("cublas.gemm", "cublas.lt"))
+CUBLASLT = Contender("cuBLASLt", ("cublas.lt",))
+CUBLASLT_AND_KERNEL = Contender("cuBLASLt + kernel", ("cublas.lt",))
+TRITON = Contender("Triton", ("triton_gemm.pointers", "triton_gemm.tma"))
+TORCH = Contender("torch.compile", ("pytorch.compiled", "pytorch.autotuned"))
+STAND_IN = Contender("a stand-in", ("kjit.stand_in",))
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    problems: list[Problem]
+    target: Target
+    tuning_weight: float  # of each problem, when a stage's time is shared out
+    timing_weight: float = 1
+
+
+def gemm(m: int, n: int, k: int, dtype: str = "bf16", keys: str = "", fused: tuple[str, ...] = ()) -> Problem:
+    """The tolerance lets a peer round twice to bf16. A lost term is outside it, and so is TF32 in place of f32."""
+    tolerance = 2**-6 if dtype == "bf16" else 2**-23 * (8 + 4 * math.sqrt(k))
+    spec = f"gemm m={m} n={n} k={k} dtype={dtype} {keys}".rstrip()
+    return Problem(spec, dict.fromkeys(("a", "b", *fused), dtype), ("c", dtype), tolerance)
+
+
+DECODING_WEIGHTS = [(4096, 4096), (14336, 4096), (4096, 14336)]  # [n, k], as in a model of 8 billion parameters
+
+TABLES = {
+    "square": Table(
+        "bf16 4096³ and 8192³",
+        [gemm(size, size, size) for size in (4096, 8192)],
+        Target(0.9, (CUBLAS,), on_each=True),
+        tuning_weight=3,
+        timing_weight=2,
+    ),
+    "decoding": Table(
+        "bf16 decoding shapes",
+        [gemm(m, n, k, keys="tb=1") for m in (1, 16, 64, 256) for n, k in DECODING_WEIGHTS],
+        Target(1, (CUBLASLT,)),
+        tuning_weight=1,
+    ),
+    "f32": Table("f32 4096³ without TF32", [gemm(4096, 4096, 4096, "f32")], Target(0.9, (CUBLAS,)), tuning_weight=3),
+    "epilogue": Table(
+        f"bf16 4096³ with {GELU_RESIDUAL}",
+        [gemm(4096, 4096, 4096, keys=f"epilogue='{GELU_RESIDUAL}'", fused=("bias", "residual"))],
+        Target(1.1, (CUBLASLT_AND_KERNEL, TRITON, TORCH)),
+        tuning_weight=3,
+        timing_weight=24,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class TrialRate:
+    """kjit's trials per second are at least `ratio` times those of `way`, whose facts have `trials` and `tuning_s`."""
+
+    title: str
+    problem: Problem
+    peer: str
+    way: str
+    ratio: float
+    timing_weight: float
+
+
+TRIAL_RATE = TrialRate("trials per second", gemm(4096, 4096, 4096), "Triton", TRITON.ways[0], 5, timing_weight=14)
+
+
+def list_ceilings(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
+    """Streams go over eight times the cache at least, and arithmetic lasts a few milliseconds."""
+
+    def stream(rows: int) -> Problem:
+        n = 1024 * (1 if is_tiny else math.ceil(max(8 * gpu["cache_bytes"], 1 << 29) / 4 / rows / 1024))
+        return Problem(f"{kernel('stream')} rows={rows} n={n}", {"x": "f32"}, ("y", "f32"), 2**-20, "LANES=1")
+
+    def arithmetic(name: str, dtype: str, blocks_per_unit: int, steps: int) -> Problem:
+        blocks, steps = (1, 3) if is_tiny else (blocks_per_unit * gpu["units"], steps)
+        return Problem(f"{kernel(name)} blocks={blocks} steps={steps}", {"x": dtype}, ("y", "f32"), 2**-7, "steps=1")
+
+    return {
+        **({"tensor cores, wgmma bf16": arithmetic("wgmma", "bf16", 1, 4096)} if gpu["arch"] == 90 else {}),
+        **({"tensor cores, mma f16": arithmetic("mma", "f16", 4, 2048)} if gpu["arch"] >= 75 else {}),
+        "f32 FMA": arithmetic("fma", "f32", 16, 512),
+        "memory, copy": stream(1),
+        "memory, triad": stream(2),
+        "memory, read": stream(32),
+    }
