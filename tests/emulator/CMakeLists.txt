@@ -2,7 +2,8 @@
 # they need. Otherwise EMULATOR_LACKS says what is missing.
 
 set(toolkits $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} /usr/local/cuda)
-if(EXISTS "$ENV{KJIT_NVRTC}")
+# A shell that uses the emulator has KJIT_NVRTC name the wrapper, which must not wrap itself.
+if(EXISTS "$ENV{KJIT_NVRTC}" AND NOT "$ENV{KJIT_NVRTC}" MATCHES "libnvrtc-wrapper\\.so$")
     set(KJIT_NVRTC_LIBRARY $ENV{KJIT_NVRTC} CACHE FILEPATH "The real NVRTC" FORCE)
 endif()
 find_library(KJIT_NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12 HINTS ${toolkits} PATH_SUFFIXES lib64 lib
