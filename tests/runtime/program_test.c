@@ -295,7 +295,7 @@ START_TEST(runs_that_share_a_workspace_keep_their_order_across_queues)
 {
     TESTBED(bed);
     kj_recipe *recipe = kernels();
-    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"w", KJ_WORKSPACE, KJ_I32, 0}));
+    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"w", KJ_WORKSPACE, KJ_I32, 4}));
     ADD_LAUNCH(recipe, "append", "1", 1, array(Y, "0"), scalar(KJ_I32, "n"));
     assert_ok(build(&bed, recipe));
     assert_ok(kj_device_fill(bed.device, bed.y, 0, sizeof(int32_t)));
