@@ -47,8 +47,8 @@ typedef enum kj_launch_arg_kind {
 
 typedef struct kj_launch_arg {
     kj_launch_arg_kind kind;
-    size_t buffer;
     kj_dtype dtype;
+    size_t buffer;
     const kj_expr *value;
     const kj_tensor_map *map;
 } kj_launch_arg;
@@ -60,13 +60,15 @@ static inline bool kj_arg_has_buffer(const kj_launch_arg *arg)
 
 typedef enum kj_step_kind {
     KJ_STEP_LAUNCH, /* a grid with no blocks is skipped */
-    KJ_STEP_ZERO,   /* clears the whole of `buffer` */
+    KJ_STEP_ZERO,   /* clears `bytes` of `buffer`, or if that is null, all of it */
 } kj_step_kind;
 
 typedef struct kj_step {
     kj_step_kind kind;
-    const char *where; /* "FILE:LINE" of the pragma, for errors */
+    const char *where;   /* "FILE:LINE" of the pragma, for errors */
+    bool is_preparation; /* it runs once, on constant arguments and prepared buffers, and not in each run */
     size_t buffer;
+    const kj_expr *bytes;
     const char *kernel;
     const kj_expr *grid[3]; /* in blocks, on every backend */
     int64_t block[3];
@@ -85,12 +87,13 @@ typedef struct kj_recipe {
     bool takes_offsets;
 
     KJ_LIST(kj_variable) variables; /* the problem's scalars, in order */
-    KJ_LIST(kj_buffer) buffers;     /* the problem's arrays, in order, and then the config's workspace */
+    KJ_LIST(kj_buffer) buffers;     /* the problem's arrays, in order, and then the config's own */
     KJ_LIST(kj_step) steps;
 } kj_recipe;
 
-/* Lays the workspace buffers end to end, aligned, and gives their total size. Sets their entries of `offsets_bytes`. */
-size_t kj_recipe_workspace_bytes(const kj_recipe *recipe, size_t offsets_bytes[KJ_MAX_BUFFERS]);
+/* Lays the buffers of one role end to end, aligned, and gives their total size. Sets their entries of `offsets_bytes`.
+ */
+size_t kj_recipe_lay_out(const kj_recipe *recipe, kj_role role, size_t offsets_bytes[KJ_MAX_BUFFERS]);
 
 /* Hashes all that decides the binary: source, options, kernels and their blocks, the compiler and its target. */
 kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts);
