@@ -97,7 +97,7 @@ has_nvrtc() {
     return 1
 }
 
-# Puts nvdisasm on the PATH, from under build/ if the machine has none. It reads the cubins of every older toolkit.
+# Puts nvdisasm on the PATH, from under build/ if the machine has none.
 provide_nvdisasm() {
     local folder=$root/build/nvdisasm
     PATH+=:${CUDA_HOME:-/usr/local/cuda}/bin:$folder/nvidia/cu13/bin

@@ -5,6 +5,7 @@ anything failed or was wrong; a missed target is only reported.
 """
 
 import argparse
+import os
 import signal
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from driver.arguments import pattern, positive
 from driver.report import Cell, Report
 from driver.session import THREADS, BenchError
 
+from . import toolkit
 from .conformance import check_conformance, check_with_sanitizers
 from .session import Session
 from .speed import benchmark, measure_ceilings, tune
@@ -78,6 +80,8 @@ def start(arguments: argparse.Namespace, scratch: Path, end_s: float) -> Session
         sys.exit(2)
     session.ops = arguments.ops or ops
 
+    if not os.environ.get("KJIT_NVRTC") and (found := toolkit.find("lib*/libnvrtc.so.1[2-9]")):
+        os.environ["KJIT_NVRTC"] = str(found[0])  # so that every stage has the same, whatever PyTorch loads
     inventory, _ = session.kjit("devices")
     if lacks := [lack["message"] for lack in inventory["lacks"] if lack["backend"] == "cuda"]:
         raise BenchError("; ".join(lacks))

@@ -1,6 +1,5 @@
 """The stages that run kjit-conformance: as it is, and under compute-sanitizer."""
 
-import os
 import re
 import shutil
 import time
@@ -9,15 +8,18 @@ from dataclasses import dataclass, field
 
 from driver.session import BenchError, Skipped
 
+from . import toolkit
 from .session import Session
 
 LEAST_PROVEN = ("wgmma", "mma")  # these go first, and get the most time
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
-SILENCE_S = 20  # a case that takes longer is hung
+SILENCE_S = 15  # a case that takes longer is hung
 MOST_FAILURES = 8  # of one variant; more would say nothing new
 
 CASE = re.compile(r"^(?P<number>\d+): (?P<case>.*?): (?P<verdict>ok$|FAILED: .*|)", re.MULTILINE)
-NO_FINDING = re.compile(r"=+( COMPUTE-SANITIZER| \w+ SUMMARY: 0 .*)?\s*")
+# Any headline of compute-sanitizer's is a finding, but these. How the program ended is judged from its own output.
+HEADLINE = re.compile(r"^=+ (\S.*)", re.MULTILINE)
+NO_FINDING = re.compile(r"COMPUTE-SANITIZER|SUMMARY: 0 |Target application|didn't terminate|exit code")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Tally:
 
 def check_conformance(session: Session) -> None:
     """Many small problems, and then a few with many tiles."""
-    series = [(4, 0, 40)] if session.is_emulated else [(44, 0, 200), (8, 1000, 700)]
+    series = [(4, 0, 40)] if session.is_emulated else [(44, 0, 200), (8, 1000, 500)]
     variants = _list_variants(session)
     for variant, seconds in session.share(variants, [each.weight for each in variants]):
         with session.attempt(str(variant)):
@@ -59,8 +61,8 @@ def check_conformance(session: Session) -> None:
 def check_with_sanitizers(session: Session) -> None:
     if session.is_emulated:
         raise Skipped("compute-sanitizer needs a real GPU")
-    folders = [*os.get_exec_path(), f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin"]
-    if not (sanitizer := shutil.which("compute-sanitizer", path=os.pathsep.join(folders))):
+    places = ["compute-sanitizer", *map(str, toolkit.find("bin/compute-sanitizer"))]
+    if not (sanitizer := next(filter(None, map(shutil.which, places)), None)):
         raise Skipped("compute-sanitizer is neither on the PATH nor in $CUDA_HOME/bin")
 
     declined = {line.what for line in session.lines if line.outcome == "skipped"}
@@ -81,7 +83,7 @@ def check_with_sanitizers(session: Session) -> None:
                 session.log(said)
                 if "Device not supported" in said:
                     raise Skipped("compute-sanitizer does not support this device")
-            findings = [line.lstrip("= ") for line in said.splitlines() if line and not NO_FINDING.fullmatch(line)]
+            findings = [line for line in HEADLINE.findall(said) if not NO_FINDING.search(line)]
             tally.failures[:0] = findings[:1]
             _conclude(session, f"{variant}, {tool}", tally)
 
@@ -105,15 +107,16 @@ def _run_cases(
 ) -> None:
     """After a case that hangs, crashes or leaves CUDA unusable, a new process goes on from the next."""
     command = [*launcher, session.programs / "kjit-conformance", f"op={variant.op}", f"variant={variant.name}"]
+    silence_s = max(SILENCE_S, end_s - time.monotonic()) if launcher else SILENCE_S
     while cases > 0 and len(tally.failures) < MOST_FAILURES:
         if min(seconds := end_s - time.monotonic(), session.left_s - 3) <= 0:
             tally.is_cut_short = True
             return
-        ended = session.execute([*command, *options, f"cases={cases}", f"first={first}"], seconds, SILENCE_S)
-        if declined := re.match(r".*: declined: (.*)", ended.output):
+        ended = session.execute([*command, *options, f"cases={cases}", f"first={first}"], seconds, {}, silence_s)
+        if re.match(r".*: declined: ", ended.output):
             if tally.passed or tally.failures:
                 return
-            raise Skipped(f"it declines this GPU: {declined[1]}")
+            raise Skipped("it declines this GPU; the log says why")
         tally.is_cut_short = ended.status is None and not ended.is_hung
 
         for case in CASE.finditer(ended.output):

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -86,10 +86,12 @@ class Session:
         for i, item in enumerate(items):
             yield item, self.left_s * weights[i] / sum(weights[i:])
 
-    def execute(self, command: Sequence[object], seconds: float, silence_s: float = 1e9, **settings: object) -> Ended:
-        """Runs a program for at most `seconds`, never past the stage's end, and while it keeps printing."""
-        seconds = min(seconds, self.left_s - GRACE_S)
-        if seconds <= 0:
+    def execute(
+        self, command: Sequence[object], seconds: float, settings: Mapping[str, object], silence_s: float = 0
+    ) -> Ended:
+        """Runs a program for `seconds`, and never past the stage's end. With `silence_s`, it is hung once it has
+        printed nothing for so long, and is otherwise stopped only as it prints, so that no hang passes for slowness."""
+        if self.left_s <= GRACE_S:
             raise BenchError("no time was left for it")
         words = list(map(str, command))
         environment = {name: value for name, value in os.environ.items() if not FOREIGN_SETTING.match(name)}
@@ -103,7 +105,7 @@ class Session:
                 words, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=True
             )
             try:
-                status, is_hung = _watch(process, output.fileno(), start_s + seconds, silence_s)
+                status, is_hung = self._watch(process, output.fileno(), start_s + seconds, silence_s)
                 elapsed_s = time.monotonic() - start_s
             finally:
                 _end_group(process)
@@ -115,7 +117,7 @@ class Session:
 
     def kjit(self, *args: object, seconds: float = 30, **settings: object) -> tuple[Any, float]:
         """The answer of a command, and the seconds that it took. A search that is stopped still has an answer."""
-        ended = self.execute([self.programs / "kjit", "--json", *args], seconds, 1e9, **settings)
+        ended = self.execute([self.programs / "kjit", "--json", *args], seconds, settings)
         try:
             answer = json.loads(ended.output)
         except ValueError:
@@ -158,22 +160,23 @@ class Session:
             text = f"{text[: MOST_LOGGED_CHARS // 2]}\n[...]\n{text[-MOST_LOGGED_CHARS // 2 :]}"
         self._append("log.txt", text.rstrip())
 
+    def _watch(
+        self, process: subprocess.Popen[bytes], output: int, end_s: float, silence_s: float
+    ) -> tuple[int | None, bool]:
+        """Its exit status, or else None and whether it is hung."""
+        printed, heard_s = 0, time.monotonic()
+        while heard_s < end_s and self.left_s > GRACE_S:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.wait(0.05), False
+            if (size := os.fstat(output).st_size) > printed or not silence_s:
+                printed, heard_s = size, time.monotonic()
+            elif time.monotonic() - heard_s > silence_s:
+                return None, True
+        return None, False
+
     def _append(self, name: str, text: str) -> None:
         with (self.out / name).open("a", encoding="utf-8") as file:
             print(text, file=file)
-
-
-def _watch(process: subprocess.Popen[bytes], output: int, end_s: float, silence_s: float) -> tuple[int | None, bool]:
-    """Its exit status, or else None and whether it fell silent."""
-    printed, heard_s = 0, time.monotonic()
-    while (now_s := time.monotonic()) < end_s:
-        if (size := os.fstat(output).st_size) > printed:
-            printed, heard_s = size, now_s
-        if now_s - heard_s > silence_s:
-            return None, True
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return process.wait(0.05), False
-    return None, False
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:

@@ -6,6 +6,9 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from statistics import median
 
 from driver.contenders import KJIT, Turn
@@ -18,6 +21,7 @@ from .session import GRACE_S, Session
 from .tables import KJIT_WAY, STAND_IN, TABLES, TRIAL_RATE, Table, list_ceilings
 
 LEEWAY = 3  # work that can't be fitted to its share of the time may take this many shares
+LEAST_S = 15
 EMULATED = "emulated timings are not figures"
 REHEARSED_TRIALS = 3
 UNMATCHED_TRIALS = 28  # for kjit's rate, when there is no peer whose count to match
@@ -45,7 +49,7 @@ def tune(session: Session) -> None:
         with session.attempt(problem.spec):
             budget = f"--budget={max(1, int(seconds) - 3)}s"  # the rest is for starting, and for the reference
             limit = f"--evals={REHEARSED_TRIALS}" if session.is_emulated else budget
-            answer, _ = session.kjit("tune", problem.spec, limit, seconds=max(LEEWAY * seconds, 15))
+            answer, _ = session.kjit("tune", problem.spec, limit, seconds=max(LEEWAY * seconds, LEAST_S))
             session.save(problem.spec, answer=answer)
             if not answer["config"]:
                 raise BenchError("no config had passed when its time ran out")
@@ -63,17 +67,15 @@ def tune(session: Session) -> None:
 
 
 def benchmark(session: Session) -> None:
-    work: list[tuple[Table, list[Problem]] | None] = [*_select(session)]
-    weights = [table.timing_weight * len(problems) for table, problems in filter(None, work)]
-    if _is_selected(session, "trials", TRIAL_RATE.problem):
-        work.append(None)
-        weights.append(TRIAL_RATE.timing_weight)
-    for selected, seconds in session.share(work, weights):
-        with session.attempt(selected[0].title if selected else TRIAL_RATE.title):
-            if selected:
-                _race(session, *selected, seconds)
-            else:
-                _race_tuners(session, seconds)
+    races: list[tuple[str, float, Callable[[float], None]]] = [
+        (table.title, table.timing_weight * len(problems), partial(_race, session, table, problems))
+        for table, problems in _select(session)
+    ]
+    if _is_selected(session, "trials", TRIAL_RATE.problem):  # first, while the peer's cache is still empty
+        races.insert(0, (TRIAL_RATE.title, TRIAL_RATE.timing_weight, partial(_race_tuners, session)))
+    for (title, _, race), seconds in session.share(races, [weight for _, weight, _ in races]):
+        with session.attempt(title):
+            race(seconds)
 
 
 def _race(session: Session, table: Table, problems: list[Problem], seconds: float) -> None:
@@ -82,8 +84,7 @@ def _race(session: Session, table: Table, problems: list[Problem], seconds: floa
     outcomes: dict[str, Outcome] = {}
     for problem in problems:
         with session.attempt(problem.spec):
-            # A lone problem already has its table's whole share.
-            limit_s = max(min(LEEWAY / len(problems), 1.25) * seconds, 15)
+            limit_s = LEEWAY * seconds / len(problems)
             outcome = _play(session, problem.spec, problem, ways, limit_s, session.rounds)
             _kjit_turns(outcome)
             outcomes[problem.spec] = outcome
@@ -121,13 +122,14 @@ def _race_tuners(session: Session, seconds: float) -> None:
     problem = _shrink(TRIAL_RATE.problem) if session.is_emulated else TRIAL_RATE.problem
     outcome = Outcome(absent={TRIAL_RATE.way: "a real GPU is needed"})
     if not session.is_emulated:
-        # A way gets half of a match's time, and kjit needs little.
-        outcome = _play(session, TRIAL_RATE.title, problem, [TRIAL_RATE.way], seconds - 15, rounds=1)
+        outcome = _play(session, TRIAL_RATE.title, problem, [TRIAL_RATE.way], seconds, rounds=1)
     facts = next((turns[0].facts for turns in outcome.turns.values()), {})
     trials = int(facts.get("trials", REHEARSED_TRIALS if session.is_emulated else UNMATCHED_TRIALS))
 
     cold = {"KJIT_STORE": session.scratch / "cold.db", "CUDA_CACHE_DISABLE": 1}
-    answer, tuning_s = session.kjit("tune", problem.spec, f"--evals={trials}", seconds=seconds, **cold)
+    answer, tuning_s = session.kjit(
+        "tune", problem.spec, f"--evals={trials}", seconds=max(seconds / 2, LEAST_S), **cold
+    )
     session.save(TRIAL_RATE.title, answer=answer, tuning_s=tuning_s)
     rate = answer["measured"] / tuning_s
     if not facts:
@@ -156,13 +158,13 @@ def _judge(session: Session, title: str, report: Report, doubt: str | None) -> N
 
 
 def _play(session: Session, what: str, problem: Problem, ways: list[str], seconds: float, rounds: int) -> Outcome:
-    """Each way that is in the outcome's `turns` had the same number of them. Compilers start with empty caches."""
-    seconds = min(seconds, session.left_s - GRACE_S)
+    """Each way that is in the outcome's `turns` had the same number of them. The peers' caches last for one run."""
+    seconds = min(max(seconds, LEAST_S), session.left_s - GRACE_S)
     with tempfile.TemporaryDirectory(dir=session.scratch, ignore_cleanup_errors=True) as name:
-        files = [session.scratch / name / each for each in ("match", "outcome")]
+        files = [Path(name, each) for each in ("match", "outcome")]
         files[0].write_bytes(pickle.dumps(Match(problem, ways, rounds, time.monotonic() + seconds)))
-        caches = {f"{tool}_CACHE_DIR": f"{name}/{tool}" for tool in ("TRITON", "TORCHINDUCTOR")}
-        ended = session.execute([sys.executable, "-m", "gpu.match", session.programs, *files], seconds, 1e9, **caches)
+        caches = {f"{tool}_CACHE_DIR": session.scratch / tool for tool in ("TRITON", "TORCHINDUCTOR")}
+        ended = session.execute([sys.executable, "-m", "gpu.match", session.programs, *files], seconds, caches)
         outcome: Outcome = pickle.loads(files[1].read_bytes()) if files[1].exists() else Outcome()
 
     running = [way for way in ways if way not in outcome.absent | outcome.failed]
@@ -171,7 +173,7 @@ def _play(session: Session, what: str, problem: Problem, ways: list[str], second
     session.save(what, spec=problem.spec, outcome=outcome)
     if ended.status != 0 and (ended.status is not None or not whole_rounds):
         raise BenchError(ended.cause)
-    if not session.is_emulated:
+    if whole_rounds and not session.is_emulated:
         times = (f"{way} {turns[-1].facts['call_ms']} ms" for way, turns in outcome.turns.items())
         session.progress(f"{what}: {whole_rounds} rounds; the last: {', '.join(times)}")
     return outcome

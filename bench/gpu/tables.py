@@ -37,6 +37,7 @@ def gemm(m: int, n: int, k: int, dtype: str = "bf16", keys: str = "", fused: tup
 
 
 DECODING_WEIGHTS = [(4096, 4096), (14336, 4096), (4096, 14336)]  # [n, k], as in a model of 8 billion parameters
+FUSED = gemm(4096, 4096, 4096, keys=f"epilogue='{GELU_RESIDUAL}'", fused=("bias", "residual"))
 
 TABLES = {
     "square": Table(
@@ -55,10 +56,10 @@ TABLES = {
     "f32": Table("f32 4096³ without TF32", [gemm(4096, 4096, 4096, "f32")], Target(0.9, (CUBLAS,)), tuning_weight=3),
     "epilogue": Table(
         f"bf16 4096³ with {GELU_RESIDUAL}",
-        [gemm(4096, 4096, 4096, keys=f"epilogue='{GELU_RESIDUAL}'", fused=("bias", "residual"))],
+        [FUSED],
         Target(1.1, (CUBLASLT_AND_KERNEL, TRITON, TORCH)),
         tuning_weight=3,
-        timing_weight=24,
+        timing_weight=22,
     ),
 }
 
@@ -75,7 +76,7 @@ class TrialRate:
     timing_weight: float
 
 
-TRIAL_RATE = TrialRate("trials per second", gemm(4096, 4096, 4096), "Triton", TRITON.ways[0], 5, timing_weight=14)
+TRIAL_RATE = TrialRate("trials per second", FUSED, "Triton", TRITON.ways[0], 5, timing_weight=17)
 
 
 def list_ceilings(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
@@ -91,7 +92,7 @@ def list_ceilings(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
 
     return {
         **({"tensor cores, wgmma bf16": arithmetic("wgmma", "bf16", 1, 4096)} if gpu["arch"] == 90 else {}),
-        **({"tensor cores, mma f16": arithmetic("mma", "f16", 4, 2048)} if gpu["arch"] >= 75 else {}),
+        **({"tensor cores, mma f16": arithmetic("mma", "f16", 4, 8192)} if gpu["arch"] >= 75 else {}),
         "f32 FMA": arithmetic("fma", "f32", 16, 512),
         "memory, copy": stream(1),
         "memory, triad": stream(2),

@@ -62,8 +62,9 @@ class Referee:
 
     @contextlib.contextmanager
     def _attempt(self, way: str) -> Iterator[None]:
-        """One contender's trouble is not the others', and none may take over half of the time that is left."""
-        signal.alarm(max(10, int((self.match.end_s - time.monotonic()) / 2)))
+        """One contender's trouble is not the others', so none may take all the time that is left."""
+        share = 2 / 3 if len(self.match.ways) > 1 else 1
+        signal.alarm(max(10, int(share * (self.match.end_s - time.monotonic()))))
         try:
             yield
         except Absent as reason:

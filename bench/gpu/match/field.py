@@ -15,7 +15,7 @@ from .device import Arrays, Device, Event, Launch, Plan
 CACHES_ROTATED = 4
 MOST_SETS = 64
 BATCH_MS = 10
-MOST_CALLS = 128  # in a batch, which has to fit in the driver's queue
+MOST_CALLS = 64  # in a batch, which has to fit in the driver's queue
 MOST_HOLD_MS = 1000
 PARTS = 8192
 

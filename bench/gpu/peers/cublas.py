@@ -1,12 +1,12 @@
 """cuBLAS and cuBLASLt. They are opened at run time, so that a packed folder suits any toolkit from CUDA 11 on."""
 
-import os
 from ctypes import CDLL, Structure, byref, c_float, c_int, c_int64, c_size_t, c_uint64, c_void_p, sizeof
 from functools import partial
 from typing import NamedTuple
 
 from driver.session import BenchError
 
+from .. import toolkit
 from ..match.device import Arrays, Launch
 from ..match.field import Absent, Entry, Field
 from ..problem import Problem
@@ -53,15 +53,13 @@ def transposed(problem: Problem) -> tuple[Matrix, Matrix, Matrix]:
 
 class Library:
     def __init__(self, name: str) -> None:
-        roots = [*filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"))), "/usr/local/cuda"]
-        folders = ["", *(f"{root}/{folder}/" for root in roots for folder in ("lib64", "lib"))]
-        for path in (f"{folder}lib{name}.so.{major}" for folder in folders for major in (13, 12, 11)):
+        for path in [f"lib{name}.so.13", f"lib{name}.so.12", *map(str, toolkit.find(f"lib*/lib{name}.so.1[1-9]"))]:
             try:
                 self._library = CDLL(path)
                 return
             except OSError:
                 continue
-        raise Absent(f"lib{name}.so is neither on the loader's path nor under {' or '.join(roots)}")
+        raise Absent(f"lib{name}.so is neither on the loader's path nor under $CUDA_HOME")
 
     def __call__(self, function: str, *args: object) -> None:
         if status := getattr(self._library, function)(*args):
