@@ -7,7 +7,8 @@ enum { KJ_MAX_RANK = 8 };
 
 #define KJ_MAX_ARRAY_BYTES ((size_t)1 << 48)
 
-typedef enum kj_role { KJ_IN, KJ_OUT, KJ_INOUT, KJ_WORKSPACE } kj_role;
+/* The last two are a config's own: scratch for one run, and what its preparation leaves for every run. */
+typedef enum kj_role { KJ_IN, KJ_OUT, KJ_INOUT, KJ_WORKSPACE, KJ_PREPARED } kj_role;
 
 typedef struct kj_shape {
     size_t rank;

@@ -16,7 +16,7 @@ enum {
 typedef enum kj_expr_kind {
     KJ_EXPR_CONSTANT,      /* value */
     KJ_EXPR_NAME,          /* name */
-    KJ_EXPR_SLOT,          /* name, slot */
+    KJ_EXPR_SLOT,          /* name, slot; and for a range, value lists its least, the next, and its most */
     KJ_EXPR_APPLY,         /* function(args...): operators too */
     KJ_EXPR_AND,           /* args[0] and args[1] */
     KJ_EXPR_OR,            /* args[0] or args[1] */
@@ -49,10 +49,25 @@ typedef struct kj_scope {
 kjit_status kj_scope_define(kj_arena *arena, const kj_scope **scope, const char *name, const kj_expr *meaning);
 kjit_status kj_scope_constant(kj_arena *arena, const kj_scope **scope, const char *name, kj_value value);
 kjit_status kj_scope_slot(kj_arena *arena, const kj_scope **scope, const char *name, size_t slot);
+
+/* A slot for an integer from `least` to `most`. The functions most(e) and least(e) give `e` with every such slot at
+ * that end. always(e) and divisor(e) give whether `e` holds, and its greatest common divisor, over both ends and the
+ * value after the least; which is exact for a test that is monotonic or of divisibility, and for a sum of products. */
+kjit_status kj_scope_range(kj_arena *arena, const kj_scope **scope, const char *name, size_t slot, int64_t least,
+                           int64_t most);
+
+static inline bool kj_expr_is_range(const kj_expr *expr)
+{
+    return expr->kind == KJ_EXPR_SLOT && expr->value.kind == KJ_VALUES;
+}
+
 const kj_scope *kj_scope_find(const kj_scope *scope, const char *name);
 
 /* Null if memory ran out. */
 const kj_expr *kj_expr_constant(kj_arena *arena, kj_value value);
+
+/* Applies the named function of one argument. */
+kjit_status kj_expr_call(kj_arena *arena, const char *function, const kj_expr *argument, const kj_expr **out);
 
 /* Parses the whole of `text`. */
 kjit_status kj_expr_parse(kj_arena *arena, const char *text, const kj_expr **out);

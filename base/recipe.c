@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-size_t kj_recipe_workspace_bytes(const kj_recipe *recipe, size_t offsets_bytes[KJ_MAX_BUFFERS])
+size_t kj_recipe_lay_out(const kj_recipe *recipe, kj_role role, size_t offsets_bytes[KJ_MAX_BUFFERS])
 {
     size_t total = 0;
     KJ_EACH (buffer, recipe->buffers) {
-        if (buffer->role != KJ_WORKSPACE)
+        if (buffer->role != role)
             continue;
         offsets_bytes[buffer - recipe->buffers.items] = total;
         total += (buffer->bytes + KJ_WORKSPACE_ALIGN_BYTES - 1) / KJ_WORKSPACE_ALIGN_BYTES * KJ_WORKSPACE_ALIGN_BYTES;
@@ -28,6 +28,8 @@ kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts)
         snprintf(block, sizeof block, "%" PRId64 " %" PRId64 " %" PRId64, step->block[0], step->block[1],
                  step->block[2]);
         key = kj_hash_then(kj_hash_then(key, step->kernel), block);
+        for (size_t i = 0; recipe->language == KJ_C && i < step->args.count; i++) /* they are compiled into its entry */
+            key = kj_hash_then(key, kj_arg_has_buffer(&step->args.items[i]) ? "*" : kj_dtype_name(step->args.items[i].dtype));
     }
     return key;
 }
@@ -57,8 +59,12 @@ static void write_step(kj_text *wire, const kj_step *step)
 {
     kj_put_int(wire, step->kind);
     kj_put_string(wire, step->where ? step->where : "");
+    kj_put_int(wire, step->is_preparation);
     if (step->kind == KJ_STEP_ZERO) {
         kj_put_int(wire, (int64_t)step->buffer);
+        kj_put_int(wire, step->bytes != NULL);
+        if (step->bytes)
+            write_expr(wire, step->bytes);
         return;
     }
     kj_put_string(wire, step->kernel);
@@ -139,7 +145,7 @@ static kjit_status read_declarations(reading *r)
     for (size_t left = kj_get_below(r->wire, KJ_MAX_BUFFERS + 1); left; left--) {
         kj_buffer buffer;
         KJ_TRY(read_string(r, &buffer.name));
-        buffer.role = (kj_role)kj_get_below(r->wire, KJ_WORKSPACE + 1);
+        buffer.role = (kj_role)kj_get_below(r->wire, KJ_PREPARED + 1);
         buffer.dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
         buffer.bytes = kj_get_below(r->wire, KJ_MAX_ARRAY_BYTES + 1);
         KJ_NEED(KJ_PUSH(r->arena, &r->recipe->buffers, buffer));
@@ -170,9 +176,10 @@ static kjit_status read_step(reading *r, kj_step *step)
     size_t buffer_count = r->recipe->buffers.count;
     step->kind = (kj_step_kind)kj_get_below(r->wire, KJ_STEP_ZERO + 1);
     KJ_TRY(read_string(r, &step->where));
+    step->is_preparation = kj_get_below(r->wire, 2);
     if (step->kind == KJ_STEP_ZERO) {
         step->buffer = kj_get_below(r->wire, buffer_count);
-        return KJIT_OK;
+        return kj_get_below(r->wire, 2) ? read_expr(r, &step->bytes) : KJIT_OK;
     }
     KJ_TRY(read_string(r, &step->kernel));
     for (size_t axis = 0; axis < 3; axis++) {
@@ -198,7 +205,7 @@ static kjit_status read_step(reading *r, kj_step *step)
 kjit_status kj_recipe_read(kj_arena *arena, kj_reader *wire, kj_recipe *out)
 {
     reading r = {arena, wire, out, NULL};
-    *out = (kj_recipe){.language = (kj_language)kj_get_below(wire, KJ_CUDA + 1)};
+    *out = (kj_recipe){.language = (kj_language)kj_get_below(wire, KJ_C + 1)};
     out->takes_offsets = kj_get_below(wire, 2);
     KJ_TRY(read_string(&r, &out->source));
     for (size_t left = kj_get_below(wire, wire->rest.bytes); left; left--) {

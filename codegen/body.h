@@ -26,6 +26,7 @@ typedef enum kj_node_kind {
     KJ_NODE_SPLICE,    /* ${expr} */
     KJ_NODE_IF,        /* if expr: body, else: otherwise */
     KJ_NODE_FOR,       /* for `text` in expr: body */
+    KJ_NODE_PREPARE,   /* prepare expr: body */
     KJ_NODE_FLAG,      /* flag expr */
     KJ_NODE_WORKSPACE, /* workspace `array` */
     KJ_NODE_ZERO,      /* zero `text` */

@@ -54,6 +54,7 @@ static const struct rule {
     {"floor", PROMOTES, "floor"},
     {"ceil", PROMOTES, "ceil"},
     {"int", TESTS, "int"},
+    {"cdiv", INTEGER, "cdiv"},
     {"float", REAL, "float"},
 };
 
@@ -88,7 +89,12 @@ static kjit_status print_alike(const printer *p, const kj_expr *expr, size_t fir
 static kjit_status print_leaf(const printer *p, const kj_expr *expr, term *out)
 {
     kj_text text = {.arena = p->arena};
-    if (expr->kind == KJ_EXPR_SLOT) {
+    if (kj_expr_is_range(expr)) {
+        out->is_real = false;
+        kj_text_add(&text, "(i64)SIZE(%s)", expr->name);
+    } else if (expr->kind == KJ_EXPR_SLOT) {
+        if (!p->slots)
+            return refuse(p, expr, "is given only at run time, so it can't be spliced");
         kj_c_variable variable = p->slots[expr->slot];
         if ((out->is_real = kj_dtype_is_float(variable.dtype)))
             kj_text_add(&text, "(number)widen_%s(%s)", kj_dtype_name(variable.dtype), variable.name);
@@ -186,5 +192,17 @@ kjit_status kj_expr_to_c(kj_arena *arena, const kj_expr *bound, const kj_c_varia
     KJ_TRY(print(&(printer){&scratch, slots}, bound, &whole));
     const char *conversion = whole.is_real == as_real ? "" : as_real ? "(number)" : "real_int";
     KJ_NEED(*out = kj_format(arena, "%s(%s)", conversion, whole.code));
+    return KJIT_OK;
+}
+
+kjit_status kj_splice_value(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out)
+{
+    KJ_TRY(kj_expr_bind(arena, expr, scope, &expr));
+    if (!expr->slots)
+        return kj_expr_eval(arena, expr, NULL, out);
+    const char *code;
+    KJ_TRY(kj_expr_to_c(arena, expr, NULL, false, &code));
+    KJ_NEED(code = kj_format(arena, "((isize)%s)", code));
+    *out = kj_string(code);
     return KJIT_OK;
 }

@@ -13,6 +13,11 @@ typedef struct kj_c_variable {
 } kj_c_variable;
 
 /* Prints a bound tree of numbers in the terms of templates/dialect/math.kjh, converted at the end to a real or not.
- * Integers are `i64` and reals are `number`. A tree with a list or a string in it is bad input. */
+ * Integers are `i64`, reals are `number`, and a range is SIZE(its name). A tree with a list or a string in it is bad
+ * input. */
 kjit_status kj_expr_to_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool as_real,
                          const char **out);
+
+/* What `${expr}` stands for in a built-in template: its value, or if it is an integer of ranges, a string of its code.
+ */
+kjit_status kj_splice_value(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out);

@@ -28,6 +28,18 @@ kjit_status kj_eval_count(kj_arena *arena, const kj_expr *expr, const kj_scope *
     return KJIT_OK;
 }
 
+kjit_status kj_eval_most(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, const char *what, int64_t *out)
+{
+    KJ_TRY(kj_expr_call(arena, "most", expr, &expr));
+    return kj_eval_count(arena, expr, scope, what, out);
+}
+
+static kjit_status value_at_most(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out)
+{
+    KJ_TRY(kj_expr_call(arena, "most", expr, &expr));
+    return kj_expr_value(arena, expr, scope, out);
+}
+
 kjit_status kj_eval_list(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out)
 {
     KJ_TRY(kj_expr_value(arena, expr, scope, out));
@@ -47,7 +59,7 @@ kjit_status kj_eval_formula(kj_arena *arena, kj_formula formula, const kj_scope 
 {
     kj_value value = kj_real(fallback);
     if (formula.expr)
-        KJ_TRY_AT(formula.place, kj_expr_value(arena, formula.expr, scope, &value));
+        KJ_TRY_AT(formula.place, value_at_most(arena, formula.expr, scope, &value));
     if (!kj_value_is_number(value))
         KJ_TRY_AT(formula.place, KJ_BAD_INPUT("expected a number, not %s", kj_value_kind_name(value)));
     *out = kj_value_real(value);
@@ -65,7 +77,9 @@ static ptrdiff_t find_value(kj_value values, kj_value wanted)
 static kjit_status eval_distinct(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_value *out)
 {
     kj_value all, *items;
-    KJ_TRY(kj_eval_list(arena, decl->values, scope, &all));
+    const kj_expr *values;
+    KJ_TRY(kj_expr_call(arena, "most", decl->values, &values));
+    KJ_TRY(kj_eval_list(arena, values, scope, &all));
     if (!all.list.count)
         return KJ_BAD_INPUT("the space is empty: %s has no values", decl->name);
     if (all.list.count > KJ_MAX_CHOICES)
@@ -88,7 +102,7 @@ kjit_status kj_eval_choice(kj_arena *arena, const kj_decl *decl, const kj_scope 
     KJ_TRY_AT(decl->place, eval_distinct(arena, decl, scope, values));
     kj_value wanted = word ? kj_string(word) : values->list.items[0];
     if (!word && decl->value)
-        KJ_TRY_AT(decl->place, kj_expr_value(arena, decl->value, scope, &wanted));
+        KJ_TRY_AT(decl->place, value_at_most(arena, decl->value, scope, &wanted));
 
     ptrdiff_t found = word ? kj_value_find_word(*values, word) : find_value(*values, wanted);
     *chosen = (size_t)found;
@@ -129,13 +143,42 @@ kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *
     *out = (kj_array){.name = decl->name, .role = decl->role, .shape.rank = decl->dims.count};
     KJ_TRY(kj_eval_dtype(arena, decl->dtype, scope, &out->dtype));
     for (size_t i = 0; i < decl->dims.count; i++)
-        KJ_TRY(kj_eval_count(arena, decl->dims.items[i], scope, "a dimension", &out->shape.dims[i]));
+        KJ_TRY(kj_eval_most(arena, decl->dims.items[i], scope, "a dimension", &out->shape.dims[i]));
     kj_shape_dense_strides(&out->shape, out->strides);
     for (size_t i = 0; i < decl->strides.count; i++)
-        KJ_TRY(kj_eval_count(arena, decl->strides.items[i], scope, "a stride", &out->strides[i]));
+        KJ_TRY(kj_eval_most(arena, decl->strides.items[i], scope, "a stride", &out->strides[i]));
     if (decl->value)
-        KJ_TRY(kj_eval_count(arena, decl->value, scope, "tuning_bits", &out->tuning_bits));
+        KJ_TRY(kj_eval_most(arena, decl->value, scope, "tuning_bits", &out->tuning_bits));
     return measure_array(arena, out);
+}
+
+kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, const kj_array *array, const kj_scope *scope,
+                                const kj_expr **out)
+{
+    kj_text span = {.arena = arena}, count = {.arena = arena};
+    const kj_scope *parts = NULL;
+    for (size_t i = 0; i < decl->dims.count + decl->strides.count; i++) {
+        bool is_dim = i < decl->dims.count;
+        size_t axis = is_dim ? i : i - decl->dims.count;
+        const kj_expr *part;
+        const char *name;
+        KJ_TRY(kj_expr_bind(arena, (is_dim ? decl->dims : decl->strides).items[axis], scope, &part));
+        KJ_NEED(name = kj_format(arena, "%c%zu", is_dim ? 'd' : 's', axis));
+        KJ_TRY(kj_scope_define(arena, &parts, name, part));
+        if (is_dim)
+            kj_text_add(&count, " * %s", name);
+        else
+            kj_text_add(&span, " + (d%zu - 1) * %s", axis, name);
+    }
+    KJ_NEED(kj_text_string(&span) && kj_text_string(&count));
+
+    size_t item_bytes = kj_dtype_bytes(array->dtype);
+    const char *formula = span.length
+                              ? kj_format(arena, "%zu * (1%s) if 1.0%s else 0", item_bytes, span.data, count.data)
+                              : kj_format(arena, "%zu%s", item_bytes, kj_text_string(&count));
+    KJ_NEED(formula);
+    KJ_TRY(kj_expr_parse(arena, array->bytes ? formula : "0", out));
+    return kj_expr_bind(arena, *out, parts, out);
 }
 
 kjit_status kj_quote_test(kj_arena *arena, const kj_expr *test, const kj_scope *scope, const char **out)

@@ -22,6 +22,11 @@ kjit_status kj_eval_count(kj_arena *arena, const kj_expr *expr, const kj_scope *
 kjit_status kj_eval_list(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out);
 kjit_status kj_eval_dtype(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_dtype *out);
 
+/* A count with each range at its top. */
+kjit_status kj_eval_most(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, const char *what, int64_t *out);
+
+/* These three also take each range at its top. */
+
 /* The value of a formula, or `fallback` if it is absent. Its errors are blamed on its line. */
 kjit_status kj_eval_formula(kj_arena *arena, kj_formula formula, const kj_scope *scope, double fallback, double *out);
 
@@ -32,6 +37,10 @@ kjit_status kj_eval_choice(kj_arena *arena, const kj_decl *decl, const kj_scope 
 
 /* The dtype, shape, strides and size of the array that `decl` declares. */
 kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_array *out);
+
+/* The same array's size in a run, bound. */
+kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, const kj_array *array, const kj_scope *scope,
+                                const kj_expr **out);
 
 /* A test as errors quote it, with what is known of its names: "'BLOCK <= max_block' (max_block=256)". */
 kjit_status kj_quote_test(kj_arena *arena, const kj_expr *test, const kj_scope *scope, const char **out);

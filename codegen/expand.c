@@ -57,7 +57,7 @@ static kjit_status add_splice(kj_expansion *x, const kj_node *node, const kj_sco
 {
     KJ_SCRATCH(scratch);
     kj_value value;
-    KJ_TRY(kj_expr_value(&scratch, node->expr, scope, &value));
+    KJ_TRY((x->problem->op->is_builtin ? kj_splice_value : kj_expr_value)(&scratch, node->expr, scope, &value));
     kj_text_add_c_value(&x->source, value);
     return KJIT_OK;
 }
@@ -76,6 +76,7 @@ static kjit_status add_workspace(kj_expansion *x, const kj_node *node, const kj_
 {
     kj_array array;
     KJ_TRY(kj_eval_array(x->arena, node->array, scope, &array));
+    array.role = x->is_preparing ? KJ_PREPARED : KJ_WORKSPACE;
     return kj_add_buffer(x, &array);
 }
 
@@ -92,6 +93,17 @@ static kjit_status expand_if(kj_expansion *x, const kj_node *node, const kj_scop
     kj_value test;
     KJ_TRY_AT(node->place, kj_expr_value(x->arena, node->expr, scope, &test));
     return kj_expand(x, kj_value_truth(test) ? node->body : node->otherwise, scope);
+}
+
+static kjit_status expand_prepare(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    kj_value test;
+    bool was_preparing = x->is_preparing;
+    KJ_TRY_AT(node->place, kj_expr_value(x->arena, node->expr, scope, &test));
+    x->is_preparing = kj_value_truth(test);
+    KJ_TRY(kj_expand(x, node->body, scope));
+    x->is_preparing = was_preparing;
+    return KJIT_OK;
 }
 
 static kjit_status expand_for(kj_expansion *x, const kj_node *node, const kj_scope *scope)
@@ -132,6 +144,8 @@ kjit_status kj_expand(kj_expansion *x, kj_body body, const kj_scope *scope)
             KJ_TRY(expand_if(x, node, scope));
         else if (node->kind == KJ_NODE_FOR)
             KJ_TRY(expand_for(x, node, scope));
+        else if (node->kind == KJ_NODE_PREPARE)
+            KJ_TRY(expand_prepare(x, node, scope));
         else
             KJ_TRY_AT(node->place, expand_leaf(x, node, scope));
     }

@@ -11,6 +11,7 @@ typedef struct kj_expansion {
     kj_text source;
     kj_place next; /* the line that the compiler takes the next one to be */
     size_t work;
+    bool is_preparing;
 } kj_expansion;
 
 /* expand.c: appends the body's source to the expansion's, and its other nodes to the recipe. */

@@ -47,7 +47,7 @@ static kjit_status find_operands(fusion *f)
             continue;
         KJ_EACH (variant, op->variants)
             own = own ? own : find_public(variant->decls, *name);
-        if (own || kj_same(*name, "align") || kj_same(*name, "variant"))
+        if (own || kj_same(*name, "align") || kj_same(*name, KJ_CONSTANTS) || kj_same(*name, "variant"))
             return KJ_BAD_INPUT("the name '%s' is taken by the op, so give that operand another", *name);
         KJ_NEED(KJ_PUSH(f->r->arena, &f->operands, *name));
     }
@@ -112,7 +112,7 @@ static kjit_status parse_shape(const fusion *f, const char *word, kj_shape *out)
     if (list->kind != KJ_EXPR_LIST || list->arg_count > KJ_MAX_RANK)
         return KJ_BAD_INPUT("expected at most %d dimensions, with commas between", KJ_MAX_RANK);
     for (out->rank = 0; out->rank < list->arg_count; out->rank++)
-        KJ_TRY(kj_eval_count(arena, list->args[out->rank], f->r->problem->scope, "a dimension", &out->dims[out->rank]));
+        KJ_TRY(kj_eval_most(arena, list->args[out->rank], f->r->problem->scope, "a dimension", &out->dims[out->rank]));
     return KJIT_OK;
 }
 
@@ -212,6 +212,31 @@ static kjit_status add_slot(fusion *f, const char *name, kj_dtype dtype, kj_valu
     return KJIT_OK;
 }
 
+/* Describes an array's strides to the template, as numbers or as code, and gives its size in a run. */
+static kjit_status describe_layout(const fusion *f, const kj_array *array, kj_value *strides, const kj_expr **bytes)
+{
+    kj_arena *arena = f->r->arena;
+    const kj_scope *scope = f->r->problem->scope;
+    kj_text product = {.arena = arena};
+    const kj_expr *stride;
+    kj_text_add(&product, "1");
+    for (size_t i = array->shape.rank; i-- > 0;) {
+        strides[i] = kj_int(0);
+        if (array->shape.dims[i] == 1)
+            continue;
+        KJ_NEED(kj_text_string(&product));
+        KJ_TRY(kj_expr_parse(arena, product.data, &stride));
+        KJ_TRY(kj_splice_value(arena, stride, scope, &strides[i]));
+        kj_text_add(&product, " * (");
+        kj_text_add_expr(&product, f->decl->dims.items[i]);
+        kj_text_add(&product, ")");
+    }
+    kj_text_add(&product, " * %zu", kj_dtype_bytes(array->dtype));
+    KJ_NEED(kj_text_string(&product));
+    KJ_TRY(kj_expr_parse(arena, array->bytes ? product.data : "0", bytes));
+    return kj_expr_bind(arena, *bytes, scope, bytes);
+}
+
 static kjit_status add_array(fusion *f, const char *name)
 {
     kj_resolver *r = f->r;
@@ -225,12 +250,11 @@ static kjit_status add_array(fusion *f, const char *name)
     kj_shape_dense_strides(&array->shape, array->strides);
     array->bytes = (size_t)kj_shape_count(&array->shape) * kj_dtype_bytes(array->dtype);
     KJ_NEED(argument.is_read = kj_expr_constant(r->arena, kj_int(1)));
-    KJ_NEED(KJ_PUSH(r->arena, &r->problem->arguments, argument));
 
     kj_value *description;
     KJ_TRY(add_slot(f, name, array->dtype, &description));
-    for (size_t i = 0; i < array->shape.rank; i++)
-        description[2 + i] = kj_int(array->shape.dims[i] == 1 ? 0 : array->strides[i]);
+    KJ_TRY(describe_layout(f, array, description + 2, &argument.bytes));
+    KJ_NEED(KJ_PUSH(r->arena, &r->problem->arguments, argument));
     KJ_NEED(KJ_PUSH(r->arena, &f->arrays, kj_list(description, 2 + array->shape.rank)));
     return KJIT_OK;
 }

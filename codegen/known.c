@@ -10,6 +10,7 @@ kjit_status kj_know_builtins(kj_template_reader *r)
     KJ_EACH (name, facts)
         KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){.name = *name, .kind = KJ_KNOWN_FACT}));
     KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){.name = "align", .kind = KJ_KNOWN_VALUE, .is_in_signature = true}));
+    KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){KJ_CONSTANTS, KJ_KNOWN_VALUE, true, NULL}));
     return KJIT_OK;
 }
 
@@ -27,8 +28,9 @@ static bool is_reserved(const char *name)
     KJ_SCRATCH(scratch);
     const kj_expr *meaning = NULL;
     kj_dtype dtype;
-    return kj_same(name, "variant") || kj_same(name, "align") || kj_dtype_find(name, &dtype) ||
-           kj_expr_parse(&scratch, name, &meaning) == KJIT_ERROR_INPUT || (meaning && meaning->kind != KJ_EXPR_NAME);
+    return kj_same(name, "variant") || kj_same(name, "align") || kj_same(name, KJ_CONSTANTS) ||
+           kj_dtype_find(name, &dtype) || kj_expr_parse(&scratch, name, &meaning) == KJIT_ERROR_INPUT ||
+           (meaning && meaning->kind != KJ_EXPR_NAME);
 }
 
 /* The facts come first among the known names. */

@@ -56,6 +56,7 @@ static kjit_status load_builtin(kj_arena *arena, const char *name, const kj_op *
     KJ_TRY(kj_embedded_find(signature, &text));
     KJ_TRY(kj_read_template(&r, signature, text, &r.op->doc));
     r.is_signature_open = false;
+    KJ_TRY(kj_declare(&r, (kj_known){.name = KJ_RANGES, .kind = KJ_KNOWN_FUSED}));
 
     size_t folder_length = strlen(name) + 1;
     for (const kj_embedded_file *file = kj_embedded_files; file->path; file++) {

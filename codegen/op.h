@@ -10,7 +10,13 @@ enum {
     KJ_MAX_TEMPLATE_BYTES = 4 << 20,
     KJ_MAX_CHOICES = 4096, /* of one option or tuned parameter */
     KJ_MAX_OPERANDS = 16,  /* of a fused expression */
+    KJ_MAX_RANGES = 4,
 };
+
+/* Names that a template is given: the arrays that the key `constant` lists; and in a built-in op's variants, the sizes
+ * that are ranges, which as a launch's argument stands for their values. */
+#define KJ_CONSTANTS "constant"
+#define KJ_RANGES "ranges"
 
 /* A line of a template. */
 typedef struct kj_place {

@@ -32,6 +32,7 @@ static kjit_status sort_keys(kj_resolver *r)
             KJ_TRY(kj_survey_fused(r, decl, &known));
     }
     KJ_NEED(KJ_PUSH(r->arena, &known, "align"));
+    KJ_NEED(KJ_PUSH(r->arena, &known, KJ_CONSTANTS));
     if (op->is_builtin)
         KJ_NEED(KJ_PUSH(r->arena, &known, "variant"));
     ptrdiff_t first_parameter = (ptrdiff_t)known.count;
@@ -82,23 +83,50 @@ static kjit_status resolve_align(kj_resolver *r)
     return define(r, "align", kj_int(bytes), true);
 }
 
-static kjit_status eval_default_size(kj_resolver *r, const kj_decl *decl, int64_t *out)
+static kjit_status find_array(const kj_problem *problem, const char *name, size_t *out)
 {
-    kjit_status status = kj_eval_count(r->arena, decl->value, r->problem->scope, "a size", out);
-    return status == KJIT_OK ? status : KJ_FAIL(status, "in the default of %s, %s", decl->name, kjit_error());
+    const char *names[KJ_MAX_BUFFERS];
+    for (*out = 0; *out < problem->arguments.count; ++*out)
+        if (kj_same(names[*out] = problem->arguments.items[*out].array.name, name))
+            return KJIT_OK;
+    return KJ_UNKNOWN("array", name, ((kj_names){names, problem->arguments.count, 0}));
 }
 
-static kjit_status resolve_size(kj_resolver *r, const kj_decl *decl)
+/* The key `constant` lists inputs, with commas between. They are spelt in the order declared. */
+static kjit_status resolve_constants(kj_resolver *r)
 {
-    const char *word = kj_words_find(r->keys, decl->name);
-    int64_t size = -1, fallback = -1;
-    if (word && (!kj_parse_int(word, &size) || size < 0))
-        return KJ_BAD_INPUT("%s=%.100s must be a whole number from 0 to 2^63 - 1", decl->name, word);
-    if (!word && !decl->value)
-        return KJ_BAD_INPUT("the size '%s' is missing: give %s=N", decl->name, decl->name);
-    if (decl->value)
-        KJ_TRY_AT(decl->place, eval_default_size(r, decl, &fallback));
-    return define(r, decl->name, kj_int(word ? size : fallback), !word || size == fallback);
+    const char *word = kj_words_find(r->keys, KJ_CONSTANTS);
+    KJ_LIST(kj_value) names = {0};
+    for (const char *at = word; at && *at; at += *at == ',') {
+        const char *name;
+        KJ_NEED(name = kj_copy(r->arena, at, strcspn(at, ",")));
+        KJ_NEED(KJ_PUSH(r->arena, &names, kj_string(name)));
+        at += strlen(name);
+    }
+    r->constants = kj_list(names.items, names.count);
+    return kj_scope_constant(r->arena, &r->problem->scope, KJ_CONSTANTS, r->constants);
+}
+
+static kjit_status mark_constants(kj_resolver *r)
+{
+    kj_problem *problem = r->problem;
+    for (size_t i = 0, at; i < r->constants.list.count; i++) {
+        const char *name = r->constants.list.items[i].string;
+        KJ_TRY(find_array(problem, name, &at));
+        kj_argument *argument = &problem->arguments.items[at];
+        if (argument->array.role != KJ_IN || argument->bytes->slots)
+            return KJ_BAD_INPUT("'%s' can't be constant, since %s", name,
+                                argument->bytes->slots ? "its size depends on a range" : "it is written");
+        argument->is_constant = true;
+    }
+    const char *lead = " " KJ_CONSTANTS "=";
+    KJ_EACH (argument, problem->arguments) {
+        if (argument->is_constant) {
+            kj_text_add(&r->canonical, "%s%s", lead, argument->array.name);
+            lead = ",";
+        }
+    }
+    return KJIT_OK;
 }
 
 static kjit_status resolve_option(kj_resolver *r, const kj_decl *decl)
@@ -166,6 +194,7 @@ static kjit_status resolve_array(kj_resolver *r, const kj_decl *decl)
     kj_problem *problem = r->problem;
     kj_argument argument = {0};
     KJ_TRY_AT(decl->place, kj_eval_array(r->arena, decl, problem->scope, &argument.array));
+    KJ_TRY_AT(decl->place, kj_bind_array_bytes(r->arena, decl, &argument.array, problem->scope, &argument.bytes));
     if (decl->other)
         KJ_TRY_AT(decl->place, kj_expr_bind(r->arena, decl->other, problem->scope, &argument.is_read));
     else
@@ -179,7 +208,9 @@ static kjit_status check_requirement(kj_resolver *r, const kj_decl *decl)
 {
     kj_value holds;
     const char *quoted;
-    KJ_TRY(kj_expr_value(r->arena, decl->value, r->problem->scope, &holds));
+    const kj_expr *test;
+    KJ_TRY(kj_expr_call(r->arena, "always", decl->value, &test));
+    KJ_TRY(kj_expr_value(r->arena, test, r->problem->scope, &holds));
     if (kj_value_truth(holds))
         return KJIT_OK;
     KJ_TRY(kj_quote_test(r->arena, decl->value, r->problem->scope, &quoted));
@@ -190,7 +221,7 @@ static kjit_status resolve_decl(kj_resolver *r, const kj_decl *decl)
 {
     switch (decl->kind) {
     case KJ_DECL_SIZE:
-        return resolve_size(r, decl);
+        return kj_resolve_size(r, decl);
     case KJ_DECL_OPTION:
         return resolve_option(r, decl);
     case KJ_DECL_SCALAR:
@@ -226,7 +257,8 @@ static kjit_status resolve_formulas(kj_resolver *r)
     const kj_op *op = problem->op;
     const kj_scope *scope = problem->scope;
     KJ_EACH (scalar, problem->scalars)
-        KJ_TRY(kj_scope_constant(r->arena, &scope, scalar->name, scalar->value));
+        if (!scalar->fused_by)
+            KJ_TRY(kj_scope_constant(r->arena, &scope, scalar->name, scalar->value));
     KJ_TRY(kj_eval_formula(r->arena, op->flops, scope, -1, &problem->flops));
     KJ_TRY(kj_eval_formula(r->arena, op->bytes, scope, -1, &problem->bytes));
     KJ_TRY(kj_eval_formula(r->arena, op->tolerance, scope, default_tolerance(problem), &problem->tolerance));
@@ -244,6 +276,30 @@ static kjit_status spell_pin(kj_resolver *r, const kj_word *pin)
     return spell(r, pin->key, kj_value_store(value, KJ_I64, &integer) == KJIT_OK ? kj_int(integer) : value);
 }
 
+/* Finds the family and the keys in the canonical spelling, which lacks only the template's own scalars. */
+static kjit_status take_apart(kj_resolver *r)
+{
+    kj_problem *problem = r->problem;
+    kj_text family = {.arena = r->arena};
+    KJ_TRY(kj_words_split(r->arena, problem->text + strlen(problem->op->name), &problem->keys));
+    kj_text_add(&family, "%s", problem->op->name);
+    KJ_EACH (word, problem->keys) {
+        bool is_size = false;
+        KJ_EACH (decl, problem->op->signature)
+            is_size |= decl->kind == KJ_DECL_SIZE && kj_same(decl->name, word->key);
+        if (!is_size)
+            kj_text_add_word(&family, word->key, word->value);
+    }
+    KJ_NEED(problem->family = kj_text_string(&family));
+
+    KJ_EACH (scalar, problem->scalars) {
+        const char *value = scalar->fused_by ? NULL : kj_words_find(r->keys, scalar->name);
+        if (value)
+            KJ_NEED(KJ_PUSH(r->arena, &problem->keys, (kj_word){scalar->name, value}));
+    }
+    return KJIT_OK;
+}
+
 static kjit_status resolve(kj_resolver *r)
 {
     kj_problem *problem = r->problem;
@@ -251,16 +307,19 @@ static kjit_status resolve(kj_resolver *r)
     KJ_TRY(sort_keys(r));
     KJ_TRY(kj_infer_keys(r->arena, problem->op, r->sightings, &r->keys, &r->sources));
     KJ_TRY(resolve_align(r));
+    KJ_TRY(resolve_constants(r));
     KJ_EACH (decl, problem->op->signature)
         KJ_TRY(resolve_decl(r, decl));
+    KJ_TRY(kj_define_ranges(r));
     KJ_TRY(resolve_formulas(r));
+    KJ_TRY(mark_constants(r));
 
     if (problem->align_bytes != DEFAULT_ALIGN_BYTES)
         KJ_TRY(spell(r, "align", kj_int((int64_t)problem->align_bytes)));
     KJ_EACH (pin, problem->pins)
         KJ_TRY(spell_pin(r, pin));
     KJ_NEED(problem->text = kj_text_string(&r->canonical));
-    return KJIT_OK;
+    return take_apart(r);
 }
 
 /* Every error starts with where it arose: the line of a user's template if one is to blame, and otherwise the op. */
@@ -310,12 +369,8 @@ kjit_status kj_problem_parse(kj_arena *arena, const char *spec, const kj_problem
 
 kjit_status kj_problem_find_array(const kj_problem *problem, const char *name, size_t *out)
 {
-    const char *names[KJ_MAX_BUFFERS];
-    for (*out = 0; *out < problem->arguments.count; ++*out)
-        if (kj_same(names[*out] = problem->arguments.items[*out].array.name, name))
-            return KJIT_OK;
-    kj_set_unknown("array", name, (kj_names){names, problem->arguments.count, 0});
-    return KJ_BAD_INPUT("%s: %s", problem->op->name, kjit_error());
+    kjit_status status = find_array(problem, name, out);
+    return status == KJIT_OK ? status : KJ_FAIL(status, "%s: %s", problem->op->name, kjit_error());
 }
 
 bool kj_argument_is_read(const kj_argument *argument, const kj_value *scalars)

@@ -14,24 +14,35 @@ typedef struct kj_sighting {
 
 typedef KJ_LIST(kj_sighting) kj_sightings;
 
+/* A number that is given at each run: a scalar, or a size for which the spec gives a range. */
 typedef struct kj_scalar {
     const char *name;
     kj_dtype dtype;
-    kj_value value;       /* the spec's, or the template's default */
+    kj_value value;       /* the spec's, or the template's default. The top of a range */
     kj_value other;       /* a second value to verify with; equal to `value` if there is none */
     const char *fused_by; /* the key whose expression brought it, or null */
+    bool is_range;        /* then every run must give it, as an integer from `least` to `value` */
+    int64_t least;
 } kj_scalar;
 
 typedef struct kj_argument {
-    kj_array array;
-    const kj_expr *is_read; /* bound, with a slot for each scalar: whether a run reads the array's old contents */
+    kj_array array;         /* with each range at its top */
+    const kj_expr *bytes;   /* bound, with a slot for each scalar: the size of the array in a run */
+    const kj_expr *is_read; /* likewise: whether a run reads the array's old contents */
     size_t hidden_dims;     /* leading optional dims of size 1 that no file had, and so an output file leaves out */
     const char *fused_by;   /* as for a scalar */
+    bool is_constant;       /* the spec's key `constant` names it: it is given once, when a plan is made */
 } kj_argument;
 
 typedef struct kj_problem {
     const kj_op *op;
     const char *text; /* the canonical spelling. Scalars are no part of it: every value of them shares a winner */
+    kj_words keys;    /* from which it resolves again */
+
+    /* Problems of one family differ only in their sizes, which these are in the order declared, at their tops. */
+    const char *family;
+    KJ_LIST(int64_t) sizes;
+
     KJ_LIST(kj_argument) arguments;
     KJ_LIST(kj_scalar) scalars;
     kj_words pins;       /* `variant` and tuned parameters that the spec fixes */
@@ -58,6 +69,20 @@ kjit_status kj_problem_parse(kj_arena *arena, const char *spec, const kj_problem
 /* The same for an op that is already loaded, and the keys alone. */
 kjit_status kj_problem_of(kj_arena *arena, const kj_op *op, kj_words keys, kj_sightings sightings,
                           const kj_problem **out);
+
+/* The same problem, with these keys added or replaced. */
+kjit_status kj_problem_with(kj_arena *arena, const kj_problem *problem, kj_words changes, const kj_problem **out);
+
+typedef KJ_LIST(const kj_problem *) kj_problems;
+
+/* Cuts each range at the powers of two (1..8 into 1, 2, 3..4 and 5..8), or at fewer of them if that would give more
+ * than KJ_MAX_BUCKETS problems, and gives the problem of each combination, smallest first. A bucket of one value is an
+ * ordinary size, so a bucket's scalars are the problem's or fewer. A problem with no range is its own only bucket. */
+enum { KJ_MAX_BUCKETS = 64 };
+kjit_status kj_problem_buckets(kj_arena *arena, const kj_problem *problem, kj_problems *out);
+
+/* The values that the size `name` may have in `problem`. False if it has no such size. */
+bool kj_problem_size_bounds(const kj_problem *problem, const char *name, int64_t *least, int64_t *most);
 
 /* The place of an array among the arguments. An unknown name is an error that lists the known ones. */
 kjit_status kj_problem_find_array(const kj_problem *problem, const char *name, size_t *out);

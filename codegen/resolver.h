@@ -9,11 +9,16 @@ typedef struct kj_resolver {
     kj_words keys, sources;
     kj_sightings sightings;         /* of the arrays that the template declares */
     kj_sightings operand_sightings; /* of those that a fused expression brings */
+    kj_value constants;
     kj_text canonical;
 } kj_resolver;
 
 /* problem.c: gives a scalar the value that `word` spells. */
 kjit_status kj_scalar_from_word(const char *word, kj_scalar *scalar);
+
+/* sizes.c. The second comes after the whole signature. */
+kjit_status kj_resolve_size(kj_resolver *r, const kj_decl *decl);
+kjit_status kj_define_ranges(kj_resolver *r);
 
 /* fused.c. The first comes before any key is checked: it appends the keys of the expression's operands to `known`, and
  * sets their sightings apart. */

@@ -32,6 +32,7 @@ static kjit_status learn(inference *in, const char *key, const char *value, cons
 static kjit_status partial_scope(inference *in, const kj_scope **out)
 {
     KJ_TRY(kj_scope_slot(in->arena, out, "align", 0));
+    KJ_TRY(kj_scope_slot(in->arena, out, KJ_CONSTANTS, 0));
     KJ_EACH (decl, in->op->signature) {
         if (!decl->name || decl->kind == KJ_DECL_ARRAY)
             continue;

@@ -156,7 +156,35 @@ static kjit_status fill_zero(kj_expansion *x, const char *name, kj_step *step)
     step->buffer = (size_t)find_buffer(x->recipe, name);
     if (x->recipe->buffers.items[step->buffer].role == KJ_IN)
         return KJ_BAD_INPUT("'%s' is an input, so it can't be zeroed", name);
+    if (step->buffer < x->problem->arguments.count && x->problem->arguments.items[step->buffer].bytes->slots)
+        step->bytes = x->problem->arguments.items[step->buffer].bytes;
     return KJIT_OK;
+}
+
+static kjit_status check_preparable(const kj_expansion *x, size_t index)
+{
+    const kj_buffer *buffer = &x->recipe->buffers.items[index];
+    if (buffer->role == KJ_PREPARED || (buffer->role == KJ_IN && x->problem->arguments.items[index].is_constant))
+        return KJIT_OK;
+    if (buffer->role == KJ_IN)
+        return KJ_BAD_INPUT("a step that prepares reads '%s', so the spec needs constant=%s", buffer->name,
+                            buffer->name);
+    return KJ_BAD_INPUT("a step that prepares can't use '%s', which belongs to a run", buffer->name);
+}
+
+static kjit_status check_preparation(const kj_expansion *x, const kj_step *step)
+{
+    if (step->kind == KJ_STEP_ZERO)
+        return check_preparable(x, step->buffer);
+    uint64_t slots = step->grid[0]->slots | step->grid[1]->slots | step->grid[2]->slots;
+    KJ_EACH (arg, step->args) {
+        slots |= arg->value->slots;
+        if (kj_arg_has_buffer(arg))
+            KJ_TRY(check_preparable(x, arg->buffer));
+    }
+    return slots ? KJ_BAD_INPUT("a step that prepares can't use '%s', which is given only at run time",
+                                x->recipe->variables.items[__builtin_ctzll(slots)].name)
+                 : KJIT_OK;
 }
 
 kjit_status kj_add_step(kj_expansion *x, const kj_node *node, const kj_scope *scope)
@@ -166,6 +194,8 @@ kjit_status kj_add_step(kj_expansion *x, const kj_node *node, const kj_scope *sc
         return KJ_BAD_INPUT("a config may have at most %d steps", MAX_STEPS);
     KJ_NEED(step.where = kj_place_text(x->arena, node->place));
     KJ_TRY(node->launch ? fill_launch(x, node->launch, scope, &step) : fill_zero(x, node->text, &step));
+    if ((step.is_preparation = x->is_preparing))
+        KJ_TRY(check_preparation(x, &step));
     KJ_NEED(KJ_PUSH(x->arena, &x->recipe->steps, step));
     return KJIT_OK;
 }

@@ -48,7 +48,8 @@ static kjit_status add_constraint(builder *b, const kj_decl *decl)
 {
     kj_constraint constraint;
     ptrdiff_t last;
-    KJ_TRY(kj_expr_bind(b->arena, decl->value, b->scope, &constraint.test));
+    KJ_TRY(kj_expr_call(b->arena, "always", decl->value, &constraint.test));
+    KJ_TRY(kj_expr_bind(b->arena, constraint.test, b->scope, &constraint.test));
     KJ_TRY(kj_quote_test(b->arena, decl->value, b->scope, &constraint.text));
     KJ_TRY(find_last_parameter(b, constraint.test, &last));
     if (last < 0) {

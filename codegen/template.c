@@ -39,6 +39,7 @@ static const struct pragma {
     {"include", NULL, false},
     {"if", NULL, false},
     {"for", NULL, false},
+    {"prepare", NULL, false},
     {"else", NULL, false},
     {"end", NULL, false},
 };
@@ -87,25 +88,26 @@ static kjit_status read_block_head(kj_template_reader *r, kj_node *node)
         KJ_TRY(kj_expect_name(r->arena, &r->at, &node->text));
         KJ_TRY(kj_expect(&r->at, "in"));
     }
-    KJ_TRY(kj_read_expr(r, &node->expr));
+    if (node->kind == KJ_NODE_PREPARE && !kj_accept(&r->at, "if"))
+        KJ_NEED(node->expr = kj_expr_constant(r->arena, kj_int(1)));
+    else
+        KJ_TRY(kj_read_expr(r, &node->expr));
     KJ_TRY(kj_expect_end(r->at));
     return node->text ? kj_declare(r, (kj_known){.name = node->text, .kind = KJ_KNOWN_VALUE}) : KJIT_OK;
 }
 
-/* What a block declares, its variable or a workspace, is known only inside it. */
 static kjit_status read_block_lines(kj_template_reader *r, kj_lines *lines, kj_body *body, ending *out)
 {
     kj_body *outer = r->body;
-    size_t known_count = r->known.count;
     r->body = body;
     r->block_depth++;
     KJ_TRY(read_lines(r, lines, out));
     r->block_depth--;
     r->body = outer;
-    r->known.count = known_count;
     return KJIT_OK;
 }
 
+/* What a block declares, its variable or a workspace, is known only inside it; but `prepare` is always expanded. */
 static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_kind kind)
 {
     kj_node node = {.kind = kind, .place = r->place};
@@ -114,13 +116,18 @@ static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_ki
     ending end;
     KJ_TRY_AT(node.place, hint_at_comment(whole, read_block_head(r, &node)));
     KJ_TRY(read_block_lines(r, lines, &node.body, &end));
-    if (end == ELSE && kind == KJ_NODE_IF)
+    if (end == ELSE && kind == KJ_NODE_IF) {
+        r->known.count = known_count;
         KJ_TRY(read_block_lines(r, lines, &node.otherwise, &end));
+    }
     if (end == ELSE)
         KJ_TRY_AT(r->place, KJ_BAD_INPUT("this 'else' has no 'if'"));
     if (end != END)
-        KJ_TRY_AT(node.place, KJ_BAD_INPUT("this '%s' has no 'end'", kind == KJ_NODE_IF ? "if" : "for"));
-    r->known.count = known_count;
+        KJ_TRY_AT(node.place, KJ_BAD_INPUT("this '%s' has no 'end'", kind == KJ_NODE_IF    ? "if"
+                                                                     : kind == KJ_NODE_FOR ? "for"
+                                                                                           : "prepare"));
+    if (kind != KJ_NODE_PREPARE)
+        r->known.count = known_count;
     KJ_NEED(KJ_PUSH(r->arena, r->body, node));
     return KJIT_OK;
 }
@@ -163,6 +170,8 @@ static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *ou
             KJ_TRY(read_include(r));
         else if (kj_accept(&r->at, "if"))
             KJ_TRY(read_block(r, lines, KJ_NODE_IF));
+        else if (kj_accept(&r->at, "prepare"))
+            KJ_TRY(read_block(r, lines, KJ_NODE_PREPARE));
         else if (kj_accept(&r->at, "for"))
             KJ_TRY(read_block(r, lines, KJ_NODE_FOR));
         else if ((*out = kj_accept(&r->at, "end") ? END : kj_accept(&r->at, "else") ? ELSE : END_OF_FILE))

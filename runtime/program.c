@@ -1,4 +1,4 @@
-/* Making programs, and queueing their runs in a safe order. */
+/* Making programs, and queueing their runs. */
 #include "runtime/launch.h"
 
 #include <stdlib.h>
@@ -14,9 +14,6 @@ static kjit_status at_step(const kj_step *step, kjit_status status)
 static kjit_status prepare(kj_program *program, const kj_blob *binary)
 {
     const kj_recipe *recipe = program->recipe;
-    KJ_EACH (buffer, recipe->buffers)
-        program->has_workspace |= buffer->role == KJ_WORKSPACE && buffer->bytes;
-
     KJ_NEED(program->launches = KJ_NEW(&program->arena, kj_launch, recipe->steps.count));
     KJ_TRY(program->device->backend->load(program, binary));
     for (size_t i = 0; i < recipe->steps.count; i++) {
@@ -30,9 +27,9 @@ static kjit_status prepare(kj_program *program, const kj_blob *binary)
 static kjit_status create(kj_device *device, const kj_recipe *recipe, const kj_blob *binary, kj_program **out)
 {
     *out = NULL;
+    static const char *const languages[] = {[KJ_OPENCL] = "OpenCL", [KJ_CUDA] = "CUDA", [KJ_C] = "C"};
     if (recipe->language != device->facts.language)
-        return KJ_BAD_INPUT("a kernel in %s cannot run on %s", recipe->language == KJ_CUDA ? "CUDA" : "OpenCL",
-                            device->facts.device);
+        return KJ_BAD_INPUT("a kernel in %s cannot run on %s", languages[recipe->language], device->facts.device);
 
     kj_program *program;
     KJ_NEED(program = malloc(sizeof *program));
@@ -86,10 +83,18 @@ static kjit_status queue_step(kj_program *program, const kj_launch *launch, cons
 {
     kj_device *device = program->device;
     const kj_step *step = launch->step;
+    if (step->kind == KJ_STEP_LAUNCH && device->backend->run)
+        return device->backend->run(program, launch, bindings);
     if (step->kind == KJ_STEP_LAUNCH)
         return kj_launch_is_empty(launch) ? KJIT_OK : device->backend->launch(program, launch, stream);
 
     size_t bytes = program->recipe->buffers.items[step->buffer].bytes;
+    if (step->bytes) {
+        KJ_SCRATCH(scratch);
+        kj_value used;
+        KJ_TRY(kj_expr_eval(&scratch, step->bytes, bindings->variables, &used));
+        bytes = (size_t)used.integer < bytes ? (size_t)used.integer : bytes;
+    }
     return bytes ? device->backend->fill(device, stream, bindings->buffers[step->buffer], 0, bytes) : KJIT_OK;
 }
 
@@ -97,28 +102,10 @@ static kjit_status queue_steps(kj_program *program, const kj_bindings *bindings,
 {
     for (size_t i = 0; i < program->recipe->steps.count; i++) {
         const kj_launch *launch = &program->launches[i];
-        KJ_TRY(at_step(launch->step, queue_step(program, launch, bindings, stream)));
+        if (!launch->step->is_preparation)
+            KJ_TRY(at_step(launch->step, queue_step(program, launch, bindings, stream)));
     }
     return KJIT_OK;
-}
-
-/* Queues a run behind the last one. A caller's stream may be gone by the next run, and its handle reused, so it is
- * marked at once. The device's own is marked only when a run leaves it, which makes the common case free. */
-static kjit_status queue_in_turn(kj_program *program, const kj_bindings *bindings, void *stream)
-{
-    kj_device *device = program->device;
-    const kj_backend *backend = device->backend;
-    bool is_own = stream == device->stream, was_own = program->last_stream == device->stream;
-    if (was_own && !is_own)
-        KJ_TRY(backend->mark(device, device->stream, &program->last_run));
-    if (program->last_run && !(was_own && is_own))
-        KJ_TRY(backend->await(device, stream, program->last_run));
-
-    kjit_status status = queue_steps(program, bindings, stream);
-    if (!is_own) /* even after a failure, since earlier steps are queued */
-        KJ_TRY(backend->mark(device, stream, &program->last_run));
-    program->last_stream = stream;
-    return status;
 }
 
 static kjit_status run_locked(kj_program *program, const kj_bindings *bindings, void *stream)
@@ -126,10 +113,10 @@ static kjit_status run_locked(kj_program *program, const kj_bindings *bindings, 
     /* Every step is worked out first, so that a bad value queues nothing. */
     for (size_t i = 0; i < program->recipe->steps.count; i++) {
         kj_launch *launch = &program->launches[i];
-        if (launch->step->kind == KJ_STEP_LAUNCH)
+        if (launch->step->kind == KJ_STEP_LAUNCH && !launch->step->is_preparation)
             KJ_TRY(at_step(launch->step, kj_launch_bind(program, launch, bindings)));
     }
-    KJ_TRY(program->has_workspace ? queue_in_turn(program, bindings, stream) : queue_steps(program, bindings, stream));
+    KJ_TRY(queue_steps(program, bindings, stream));
 
     if (!program->is_warm) {
         KJ_TRY(program->device->backend->mark(program->device, stream, &program->first_run));
@@ -143,9 +130,29 @@ kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, voi
     const kj_backend *backend = program->device->backend;
     if (stream && backend->check_stream)
         KJ_TRY(backend->check_stream(stream));
+    if (backend->run)
+        return queue_steps(program, bindings, NULL);
 
     pthread_mutex_lock(&program->lock);
     kjit_status status = run_locked(program, bindings, kj_stream_or_own(program->device, stream));
+    pthread_mutex_unlock(&program->lock);
+    return status;
+}
+
+kjit_status kj_program_prepare(kj_program *program, const kj_bindings *bindings, void *stream)
+{
+    kjit_status status = KJIT_OK;
+    pthread_mutex_lock(&program->lock);
+    for (size_t i = 0; i < program->recipe->steps.count && status == KJIT_OK; i++) {
+        kj_launch *launch = &program->launches[i];
+        if (!launch->step->is_preparation)
+            continue;
+        if (launch->step->kind == KJ_STEP_LAUNCH)
+            status = kj_launch_bind(program, launch, bindings);
+        if (status == KJIT_OK)
+            status = queue_step(program, launch, bindings, kj_stream_or_own(program->device, stream));
+        status = at_step(launch->step, status);
+    }
     pthread_mutex_unlock(&program->lock);
     return status;
 }

@@ -5,6 +5,8 @@
 
 #include "base/recipe.h"
 
+#include <pthread.h>
+
 typedef struct kj_device kj_device;
 typedef struct kj_program kj_program;
 
@@ -23,9 +25,16 @@ typedef struct kj_inventory {
 
 kjit_status kj_take_inventory(kj_arena *arena, kj_inventory *out);
 
-/* `name` is auto, opencl[:N] or cuda[:N]; any other is bad input. `auto` takes CUDA, then an OpenCL GPU, then any
- * OpenCL device, and if there is none, says what each backend lacks. A device asked for by name never falls back. */
+/* `name` is auto, cpu, opencl[:N] or cuda[:N]; any other is bad input. `auto` takes CUDA, then an OpenCL GPU, then `cpu`
+ * if it has a compiler, then an OpenCL CPU, and if there is none, says what each backend lacks. A device asked for by
+ * name never falls back. */
 kjit_status kj_device_open(const char *name, kj_device **out);
+
+/* The same, but if the device is `cpu` it gets so many threads. 0 leaves that to KJIT_THREADS, or else the machine.
+ * kj_parse_threads reads such a count, which its error calls `what`. */
+kjit_status kj_device_open_threads(const char *name, int64_t threads, kj_device **out);
+kjit_status kj_parse_threads(const char *what, const char *text, int64_t *out);
+
 void kj_device_close(kj_device *device);
 const kj_facts *kj_device_facts(const kj_device *device);
 
@@ -40,7 +49,7 @@ kjit_status kj_device_time(kj_device *device, kj_enqueuer *enqueue, void *user, 
 
 /* ---- Memory ---- */
 
-/* A cl_mem or a CUDA device pointer, and an offset from it. */
+/* A cl_mem, a CUDA device pointer or a host pointer, and an offset from it. */
 typedef struct kj_ptr {
     void *base;
     size_t offset_bytes;
@@ -93,8 +102,22 @@ typedef struct kj_bindings {
     kj_value variables[KJ_MAX_VARIABLES];
 } kj_bindings;
 
-/* Queues the recipe's steps. The runs of a program that has a workspace never overlap, whatever their streams. */
+/* Queues the steps that prepare, which use only the constant arguments and the prepared buffers. It must come before
+ * the first run with those prepared buffers; a run on another stream must wait for it. */
+kjit_status kj_program_prepare(kj_program *program, const kj_bindings *bindings, void *stream);
+
+/* Queues the recipe's other steps. */
 kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, void *stream);
+
+/* Runs that take the same turn never overlap, whatever their programs and streams, so they may share a workspace. */
+typedef struct kj_turn {
+    pthread_mutex_t lock; /* all that needs initialising */
+    void *last_run;       /* a fence */
+    bool was_own;         /* the latest run was on the device's own stream */
+} kj_turn;
+
+kjit_status kj_turn_run(kj_turn *turn, kj_program *program, const kj_bindings *bindings, void *stream);
+void kj_turn_close(kj_turn *turn, kj_device *device);
 
 /* Some drivers (PoCL) finish compiling at a kernel's first launch, and a binary holds only what was compiled before it
  * was first asked for. This says whether the program's binary is worth keeping yet. */
@@ -102,6 +125,28 @@ bool kj_program_is_warm(const kj_program *program);
 
 /* What kj_program_load takes. Waits for the first run, if one is queued. */
 kjit_status kj_program_binary(kj_program *program, kj_arena *arena, kj_blob *out);
+
+/* ---- Stopwatches: the device's time for queued work, added up with no wait for it ---- */
+
+typedef struct kj_stopwatch kj_stopwatch;
+
+typedef struct kj_laps {
+    int64_t count;
+    double ms;
+} kj_laps;
+
+/* Before any work is queued on the device's own stream. */
+kjit_status kj_device_allow_stopwatches(kj_device *device);
+
+kjit_status kj_stopwatch_open(kj_device *device, kj_stopwatch **out);
+void kj_stopwatch_close(kj_stopwatch *watch);
+
+/* Calls `enqueue`, which queues work on `stream`. The work is left untimed if a thousand laps are unfinished, or the
+ * stream is an OpenCL queue that does not profile. */
+kjit_status kj_stopwatch_time(kj_stopwatch *watch, void *stream, kj_enqueuer *enqueue, void *user);
+
+/* The laps that the device has finished. */
+kj_laps kj_stopwatch_read(kj_stopwatch *watch);
 
 /* ---- Compiling for a CUDA architecture, with no device or driver ---- */
 

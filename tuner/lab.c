@@ -4,6 +4,7 @@
 #include "tuner/setup.h"
 
 #include <math.h>
+#include <sys/resource.h>
 
 enum {
     COMPILE_DEADLINE_MS = 60000,
@@ -134,9 +135,11 @@ static kjit_status start_worker(kj_lab *lab)
     int64_t stride = kj_reference_stride(tuning->problem, tuning->facts);
     KJ_TRY(kj_generate_reference(&scratch, tuning->problem, tuning->facts, stride, &reference, &lab->lacks_baseline));
     lab->reference_key = kj_recipe_key(&reference, tuning->facts);
-    kj_setup_make(tuning, &reference, &lab->setup);
+    KJ_TRY(kj_setup_make(tuning, &reference, &lab->setup));
 
     KJ_TRY(kj_worker_start(&lab->worker));
+    if (tuning->rest) /* before it opens the device, so that the driver's threads inherit this */
+        setpriority(PRIO_PGRP, (id_t)lab->worker.pid, PRIO_MAX);
     KJ_TRY(send_problem(lab));
     return learn_answers(lab, &reference);
 }
@@ -174,6 +177,13 @@ static kjit_status submit(kj_lab *lab, kj_candidate *candidate)
     if (status != KJIT_OK) {
         lab->worker.fault = status == KJIT_ERROR_MEMORY ? KJ_PASSED : KJ_REJECTED;
         return status;
+    }
+    size_t workspace_bytes = kj_recipe_lay_out(&recipe, KJ_WORKSPACE, (size_t[KJ_MAX_BUFFERS]){0});
+    candidate->is_oversize = tuning->max_workspace_bytes && workspace_bytes > *tuning->max_workspace_bytes;
+    if (candidate->is_oversize) {
+        lab->worker.fault = KJ_REJECTED;
+        return KJ_BAD_INPUT("it needs %zu bytes of workspace, and the limit is %zu", workspace_bytes,
+                            *tuning->max_workspace_bytes);
     }
     bool is_reference = kj_hash_equal(kj_recipe_key(&recipe, tuning->facts), lab->reference_key);
     candidate->is_verified = false;
@@ -216,13 +226,13 @@ static kjit_status await_if_fit(kj_lab *lab, const kj_candidate *candidate, bool
 }
 
 /* Adds to a failure which values of the scalars brought it about. */
-static kjit_status name_other_case(const kj_lab *lab, kjit_status status)
+static kjit_status name_other_case(const kj_lab *lab, size_t index, kjit_status status)
 {
     KJ_SCRATCH(scratch);
     kj_text values = {.arena = &scratch};
     KJ_EACH (scalar, lab->tuning->problem->scalars) {
         kj_text_add(&values, " %s=", scalar->name);
-        kj_text_add_value(&values, scalar->other);
+        kj_text_add_value(&values, lab->setup.cases[index].scalars[scalar - lab->tuning->problem->scalars.items]);
     }
     const char *text = kj_text_string(&values);
     return text ? KJ_FAIL(status, "%s, with%s", kjit_error(), text) : status;
@@ -233,7 +243,7 @@ static kjit_status check_case(kj_lab *lab, const kj_candidate *candidate, size_t
     kjit_status status = run_case(lab, candidate->program, index, run_deadline_ms(lab, candidate));
     if (status == KJIT_OK)
         status = do_chore(lab, (kj_order){.kind = KJ_ORDER_JUDGE});
-    return status != KJIT_OK && index > 0 ? name_other_case(lab, status) : status;
+    return status != KJIT_OK && index > 0 ? name_other_case(lab, index, status) : status;
 }
 
 kjit_status kj_lab_verify(kj_lab *lab, kj_candidate *candidate)

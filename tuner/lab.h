@@ -12,6 +12,7 @@ typedef struct kj_candidate {
     int64_t program;  /* its number in some worker, past or present; 0 if it has none */
     bool is_verified; /* that program has passed */
     bool is_exempt;   /* is run whatever it takes of the device */
+    bool is_oversize; /* needs more workspace than this search allows */
 } kj_candidate;
 
 /* Zeroed but for `tuning` and the worker's callback, it is ready to be started. */

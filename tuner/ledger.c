@@ -71,7 +71,7 @@ kjit_status kj_ledger_keep(kj_ledger *ledger, kj_candidate *candidate)
         kj_log("tune: %s: %.4g ms", trial->config, trial->ms);
     else
         kj_log("tune: %s: %s: %s", trial->config, kj_outcome_name(trial->outcome), trial->reason);
-    return ledger->tuning->keep(ledger->tuning->user, trial);
+    return candidate->is_oversize ? KJIT_OK : ledger->tuning->keep(ledger->tuning->user, trial);
 }
 
 size_t kj_candidate_place(const kj_candidate *candidate, kj_candidate *const *others, size_t count)

@@ -51,6 +51,9 @@ static void put_case(kj_text *wire, const kj_setup *setup, const kj_case *values
     }
     for (size_t i = 0; i < setup->array_count; i++)
         kj_put_int(wire, values->is_read[i]);
+    kj_put_int(wire, values->is_smaller);
+    for (size_t i = 0; values->is_smaller && i < setup->array_count; i++)
+        put_array(wire, &values->arrays[i]);
 }
 
 static void get_case(kj_reader *wire, const kj_setup *setup, kj_case *out)
@@ -59,11 +62,15 @@ static void get_case(kj_reader *wire, const kj_setup *setup, kj_case *out)
         out->scalars[i] = kj_get_int(wire) ? kj_int(kj_get_int(wire)) : kj_real(kj_get_real(wire));
     for (size_t i = 0; i < setup->array_count; i++)
         out->is_read[i] = kj_get_int(wire);
+    out->is_smaller = kj_get_int(wire);
+    for (size_t i = 0; out->is_smaller && i < setup->array_count; i++)
+        get_array(wire, &out->arrays[i]);
 }
 
 void kj_setup_write(kj_text *wire, const kj_setup *setup)
 {
     kj_put_string(wire, setup->device);
+    kj_put_int(wire, setup->units);
     kj_put_int(wire, setup->is_cpu);
     kj_put_int(wire, setup->is_cache_warm);
     kj_put_int(wire, (int64_t)setup->seed);
@@ -81,6 +88,7 @@ void kj_setup_write(kj_text *wire, const kj_setup *setup)
 kjit_status kj_setup_read(kj_reader *wire, kj_setup *out)
 {
     out->device = kj_get_string(wire);
+    out->units = kj_get_int(wire);
     out->is_cpu = kj_get_int(wire);
     out->is_cache_warm = kj_get_int(wire);
     out->seed = (uint64_t)kj_get_int(wire);

@@ -9,18 +9,23 @@
 enum {
     KJ_PROTOCOL = 2,      /* changes with anything here but the greeting, whose form is fixed */
     KJ_WORKER_SOCKET = 3, /* the worker's descriptor for its end of the channel */
-    KJ_MAX_CASES = 2,
+    KJ_MAX_CASES = 3,
 };
 
 /* One set of values for the scalars, with which programs are verified. */
 typedef struct kj_case {
     kj_value scalars[KJ_MAX_VARIABLES];
     bool is_read[KJ_MAX_BUFFERS]; /* whether a run reads the old contents of each array */
+
+    /* If some range is below its top: how the arrays lie then. Each keeps its `bytes`, of which more is padding. */
+    bool is_smaller;
+    kj_array arrays[KJ_MAX_BUFFERS];
 } kj_case;
 
 /* All that a worker knows of a problem. */
 typedef struct kj_setup {
     const char *device;
+    int64_t units; /* on `cpu`, the threads to time with */
     bool is_cpu;
     bool is_cache_warm; /* timed runs all take the same arrays */
     uint64_t seed;

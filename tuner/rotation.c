@@ -21,6 +21,17 @@ static size_t lay_out(kj_rotation *rotation, const kj_array *arrays, const kj_bi
     return touched_bytes;
 }
 
+size_t kj_rotated_arrays(const kj_array *arrays, size_t count, const kj_recipe *recipe, kj_array out[KJ_MAX_BUFFERS])
+{
+    memmove(out, arrays, count * sizeof *arrays);
+    for (size_t i = count; i < recipe->buffers.count; i++) {
+        size_t bytes = recipe->buffers.items[i].role == KJ_PREPARED ? recipe->buffers.items[i].bytes : 0;
+        out[i] = (kj_array){.dtype = KJ_U8, .shape = {1, {(int64_t)bytes}}, .bytes = bytes};
+        count = bytes ? i + 1 : count;
+    }
+    return count;
+}
+
 kjit_status kj_rotation_open(kj_device *device, const kj_array *arrays, size_t array_count, const kj_bindings *bindings,
                              kj_rotation *out)
 {
@@ -80,6 +91,7 @@ void kj_rotation_turn(kj_rotation *rotation, kj_bindings *bindings)
     if (!rotation->copies)
         return;
     for (size_t i = 0; i < rotation->array_count; i++)
-        bindings->buffers[i] = kj_ptr_add(copy_at(rotation, rotation->next), rotation->arrays[i].offset_bytes);
+        if (rotation->arrays[i].bytes)
+            bindings->buffers[i] = kj_ptr_add(copy_at(rotation, rotation->next), rotation->arrays[i].offset_bytes);
     rotation->next = (rotation->next + 1) % rotation->copies;
 }

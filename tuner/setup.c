@@ -1,5 +1,6 @@
 #include "tuner/setup.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { MIN_SAMPLED_RESULTS = 1024, USUAL_ALIGN_BYTES = 16 };
@@ -36,12 +37,48 @@ int64_t kj_reference_stride(const kj_problem *problem, const kj_facts *facts)
     return stride;
 }
 
-void kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out)
+static kj_value value_in_case(const kj_scalar *scalar, size_t index)
+{
+    if (!scalar->is_range)
+        return index == 1 ? scalar->other : scalar->value;
+    int64_t most = scalar->value.integer, odd = (scalar->least + (most - scalar->least) / 2) | 1;
+    return kj_int(index == 0 ? most : index == 1 ? odd : scalar->least);
+}
+
+static kjit_status make_case(const kj_problem *problem, size_t index, kj_case *out)
+{
+    KJ_SCRATCH(scratch);
+    kj_words sizes = {0};
+    for (size_t i = 0; i < problem->scalars.count; i++) {
+        const kj_scalar *scalar = &problem->scalars.items[i];
+        out->scalars[i] = value_in_case(scalar, index);
+        if (!scalar->is_range || index == 0)
+            continue;
+        kj_word size = {scalar->name, kj_format(&scratch, "%" PRId64, out->scalars[i].integer)};
+        KJ_NEED(size.value && KJ_PUSH(&scratch, &sizes, size));
+    }
+    const kj_problem *smaller = problem;
+    if ((out->is_smaller = sizes.count > 0))
+        KJ_TRY(kj_problem_with(&scratch, problem, sizes, &smaller));
+    for (size_t i = 0; i < problem->arguments.count; i++) {
+        out->is_read[i] = kj_argument_is_read(&problem->arguments.items[i], out->scalars);
+        out->arrays[i] = problem->arguments.items[i].array;
+        const kj_array *array = &smaller->arguments.items[i].array;
+        if (array->bytes > out->arrays[i].bytes)
+            return KJ_BAD_INPUT("%s: '%s' must not grow as a range falls", problem->text, out->arrays[i].name);
+        out->arrays[i].shape = array->shape;
+        memcpy(out->arrays[i].strides, array->strides, sizeof array->strides);
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out)
 {
     const kj_problem *problem = tuning->problem;
     bool takes_any_address = reference->takes_offsets || reference->language == KJ_CUDA;
     *out = (kj_setup){
         .device = tuning->facts->device,
+        .units = tuning->facts->units,
         .is_cpu = tuning->facts->is_cpu,
         .is_cache_warm = tuning->is_cache_warm,
         .seed = tuning->seed,
@@ -51,17 +88,13 @@ void kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup
         .scalar_count = problem->scalars.count,
         .case_count = 1,
     };
-    for (size_t i = 0; i < out->scalar_count; i++) {
-        const kj_scalar *scalar = &problem->scalars.items[i];
-        out->cases[0].scalars[i] = scalar->value;
-        out->cases[1].scalars[i] = scalar->other;
-        if (!kj_value_equal(scalar->value, scalar->other))
-            out->case_count = 2;
+    KJ_EACH (scalar, problem->scalars) {
+        size_t needed = scalar->is_range ? 3 : kj_value_equal(scalar->value, scalar->other) ? 1 : 2;
+        out->case_count = needed > out->case_count ? needed : out->case_count;
     }
-    for (size_t i = 0; i < out->array_count; i++) {
-        const kj_argument *argument = &problem->arguments.items[i];
-        out->arrays[i] = argument->array;
-        for (kj_case *each = out->cases; each < out->cases + out->case_count; each++)
-            each->is_read[i] = kj_argument_is_read(argument, each->scalars);
-    }
+    for (size_t i = 0; i < out->array_count; i++)
+        out->arrays[i] = problem->arguments.items[i].array;
+    for (size_t i = 0; i < out->case_count; i++)
+        KJ_TRY(make_case(problem, i, &out->cases[i]));
+    return KJIT_OK;
 }

@@ -10,5 +10,6 @@ bool kj_problem_is_trivial(const kj_problem *problem);
 /* The stride to ask of kj_generate_reference: 1 unless the whole reference would be slow. */
 int64_t kj_reference_stride(const kj_problem *problem, const kj_facts *facts);
 
-/* Case 0 has the scalars' values, and case 1, if any of them differs, their other ones. */
-void kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out);
+/* Case 0 has the scalars' values, with each range at its top. Case 1, if it would differ, has their other values, and
+ * an odd size inside each range. Case 2, if there are ranges, has each at its least. */
+kjit_status kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out);

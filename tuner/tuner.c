@@ -104,7 +104,7 @@ static kjit_status prepare(tuner *self, kj_arena *arena, const kj_tuning *tuning
         .tuning = tuning,
         .lab = {.tuning = tuning, .worker = {.may_wait = may_wait, .user = self}},
         .max_trials = kj_problem_is_trivial(tuning->problem) ? 1 : evals,
-        .max_queued = queue_length(tuning->facts),
+        .max_queued = tuning->rest ? 1 : queue_length(tuning->facts),
         .abandon_ms = INFINITY,
     };
     KJ_TRY(kj_ledger_open(arena, tuning, &self->ledger));
@@ -215,9 +215,23 @@ static kjit_status try_head(tuner *self)
     return retire_head(self, kj_now_ms() - began_ms);
 }
 
+/* False if the search is interrupted. */
+static bool rest(kj_ledger *ledger)
+{
+    if (ledger->tuning->rest) {
+        double began_ms = kj_now_ms();
+        ledger->tuning->rest(ledger->tuning->user);
+        double rested_ms = kj_now_ms() - began_ms;
+        ledger->end_ms += rested_ms;
+        ledger->booked_ms += rested_ms;
+        kj_ledger_report(ledger);
+    }
+    return !ledger->is_interrupted;
+}
+
 static kjit_status run_search(tuner *self)
 {
-    while (!self->ledger.is_interrupted) {
+    while (rest(&self->ledger)) {
         KJ_TRY(fill_queue(self));
         self->is_out_of_time = self->queued > 0 && !has_time_for_trial(self);
         if (self->queued == 0 || self->is_out_of_time)
@@ -275,8 +289,10 @@ static kjit_status describe_winner(tuner *self, const kj_candidate *winner, kj_a
     out->exhaustive = !has_untried || kj_problem_is_trivial(self->tuning->problem);
 
     out->effort = (kj_effort){(int64_t)self->ledger.tried.count, kj_now_ms() - self->ledger.booked_ms};
-    KJ_EACH (each, self->ledger.tried)
+    KJ_EACH (each, self->ledger.tried) {
         out->effort.ms += (*each)->trial.spent_ms;
+        out->exhaustive &= !(*each)->is_oversize;
+    }
     if (winner) {
         KJ_NEED(out->config = kj_copy_text(arena, winner->trial.config));
         out->ms = winner->trial.ms;

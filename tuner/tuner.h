@@ -26,6 +26,10 @@ typedef struct kj_tuning {
     double deadline_ms; /* for one run of a candidate; 0 derives it from the times seen so far */
     bool is_cache_warm; /* on a GPU, times runs without rotating among copies of the arrays */
 
+    /* If not null, a config that needs more workspace is rejected, and `keep` is not told. The history and the
+     * incumbent must hold no such config. */
+    const size_t *max_workspace_bytes;
+
     kj_trials history;     /* under the same stamp; only those that hung under a shorter deadline are tried again */
     const char *incumbent; /* the config of the present winner, or null */
     kj_names hints;        /* configs to try early, if they are valid here */
@@ -35,6 +39,10 @@ typedef struct kj_tuning {
 
     /* Called at least ten times a second, if not null. Returning false interrupts the search. */
     bool (*watch)(void *user, const kj_progress *progress);
+
+    /* If not null, the search gives way to other work: the worker has the lowest priority and one candidate at a time,
+     * and is idle while this is called, before each trial and the finals. The time that it takes is not counted. */
+    void (*rest)(void *user);
     void *user;
 } kj_tuning;
 

@@ -1,9 +1,18 @@
 /* Binding: giving names their meanings, unrolling comprehensions, and working out what is then constant. */
-#include "base/expr/tree.h"
+#include "base/expr/functions.h"
+
+enum { LEAST, NEXT, MOST, PROBES };
+
+/* While a function of ranges is bound: which probe each slot stands at, and the slots that have been met. */
+typedef struct probing {
+    uint8_t at[64];
+    uint64_t met;
+} probing;
 
 typedef struct binder {
     kj_arena *arena;
     size_t work, depth;
+    probing *probing;
 } binder;
 
 typedef KJ_LIST(const kj_expr *) node_list;
@@ -95,14 +104,58 @@ static kjit_status bind_args(binder *b, const kj_expr *expr, const kj_scope *sco
     return fold(b, node, out);
 }
 
+/* Moves the slots that have been met to their next combination of probes, as an odometer would. */
+static bool advance(probing *state)
+{
+    for (size_t slot = 0; slot < KJ_COUNT(state->at); slot++)
+        if (state->met >> slot & 1 && (state->at[slot] = (state->at[slot] + 1) % PROBES) != LEAST)
+            return true;
+    return false;
+}
+
+/* most, least, always and divisor: the argument is bound once for each probe, and so holds no range afterwards. */
+static kjit_status bind_over_ranges(binder *b, const kj_expr *expr, const kj_scope *scope, const kj_expr **out)
+{
+    const char *name = expr->function->name, *fold_name = kj_same(name, "always") ? "all" : "gcd";
+    bool is_one_end = kj_same(name, "most") || kj_same(name, "least");
+    probing state = {0}, *outer = b->probing;
+    memset(state.at, kj_same(name, "most") ? MOST : LEAST, sizeof state.at);
+
+    node_list items = {0};
+    b->probing = &state;
+    do {
+        KJ_TRY(bind(b, expr->args[0], scope, out));
+        KJ_NEED(is_one_end || KJ_PUSH(b->arena, &items, *out));
+    } while (!is_one_end && advance(&state));
+    b->probing = outer;
+    if (items.count < 2)
+        return KJIT_OK;
+
+    const kj_expr *list;
+    KJ_TRY(fold(b, (kj_expr){.kind = KJ_EXPR_LIST, .args = items.items, .arg_count = items.count}, &list));
+    const kj_function *function = kj_function_find(fold_name, 0);
+    return fold(b, (kj_expr){.kind = KJ_EXPR_APPLY, .function = function, .args = &list, .arg_count = 1}, out);
+}
+
+static kjit_status bind_probe(binder *b, const kj_expr *range, const kj_expr **out)
+{
+    b->probing->met |= range->slots;
+    KJ_NEED(*out = kj_expr_constant(b->arena, range->value.list.items[b->probing->at[range->slot]]));
+    return KJIT_OK;
+}
+
 static kjit_status bind(binder *b, const kj_expr *expr, const kj_scope *scope, const kj_expr **out)
 {
     KJ_TRY(kj_expr_count_work(&b->work, 1));
     if (++b->depth > 2 * (size_t)KJ_MAX_EXPR_DEPTH)
         return KJ_BAD_INPUT("an expression and the names in it nest more than %d deep", 2 * KJ_MAX_EXPR_DEPTH);
 
-    if (expr->kind == KJ_EXPR_CONSTANT || expr->kind == KJ_EXPR_SLOT)
+    if (b->probing && kj_expr_is_range(expr))
+        KJ_TRY(bind_probe(b, expr, out));
+    else if (expr->kind == KJ_EXPR_CONSTANT || expr->kind == KJ_EXPR_SLOT)
         *out = expr;
+    else if (expr->kind == KJ_EXPR_APPLY && expr->function->apply == kj_over_ranges)
+        KJ_TRY(bind_over_ranges(b, expr, scope, out));
     else if (expr->kind == KJ_EXPR_NAME)
         KJ_TRY(bind_name(b, expr->name, scope, out));
     else if (expr->kind == KJ_EXPR_COMPREHENSION)

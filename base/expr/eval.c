@@ -79,6 +79,10 @@ static kjit_status eval(const evaluator *e, const kj_expr *expr, kj_value *out)
     case KJ_EXPR_COMPREHENSION:
         break;
     }
+    if (kj_expr_is_range(expr))
+        return KJ_BAD_INPUT("'%s' is a range, whose value is known only in a launch's grid and arguments; most(%s) is "
+                            "its top",
+                            expr->name, expr->name);
     return KJ_BAD_INPUT("the value of '%s' is not known at this point", expr->name);
 }
 

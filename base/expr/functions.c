@@ -65,6 +65,31 @@ static kjit_status relu(const kj_call *call, kj_value *out)
     return KJIT_OK;
 }
 
+kjit_status kj_over_ranges(const kj_call *call, kj_value *out)
+{
+    *out = call->args[0];
+    return KJIT_OK;
+}
+
+static kjit_status gcd(const kj_call *call, kj_value *out)
+{
+    kj_value all = call->count == 1 ? call->args[0] : kj_list(call->args, call->count);
+    uint64_t divisor = 0;
+    if (all.kind != KJ_VALUES)
+        return KJ_WRONG_KINDS(call);
+    for (const kj_value *item = all.list.items; item < all.list.items + all.list.count; item++) {
+        if (item->kind != KJ_INT)
+            return KJ_WRONG_KINDS(call);
+        for (uint64_t rest = item->integer < 0 ? -(uint64_t)item->integer : (uint64_t)item->integer; rest;) {
+            uint64_t next = divisor % rest;
+            divisor = rest;
+            rest = next;
+        }
+    }
+    *out = kj_int((int64_t)divisor);
+    return divisor <= INT64_MAX ? KJIT_OK : KJ_BAD_INPUT("'gcd' overflows 64 bits");
+}
+
 static const kj_function functions[] = {
     {"not", KJ_PREC_NOT, 1, 1, negation, NULL},
     {"==", KJ_PREC_COMPARE, 2, 2, equality, NULL},
@@ -94,24 +119,29 @@ static const kj_function functions[] = {
 
     {"abs", KJ_PREC_CALL, 1, 1, kj_absolute, NULL},
     {"all", KJ_PREC_CALL, 1, 1, kj_quantify, NULL},
+    {"always", KJ_PREC_CALL, 1, 1, kj_over_ranges, NULL},
     {"any", KJ_PREC_CALL, 1, 1, kj_quantify, NULL},
     {"cdiv", KJ_PREC_CALL, 2, 2, kj_ceil_divide, NULL},
     {"ceil", KJ_PREC_CALL, 1, 1, kj_round, ceil},
     {"cos", KJ_PREC_CALL, 1, 1, kj_math, cos},
+    {"divisor", KJ_PREC_CALL, 1, 1, kj_over_ranges, NULL},
     {"epsilon", KJ_PREC_CALL, 1, 1, dtype_property, NULL},
     {"erf", KJ_PREC_CALL, 1, 1, kj_math, erf},
     {"exp", KJ_PREC_CALL, 1, 1, kj_math, exp},
     {"expm1", KJ_PREC_CALL, 1, 1, kj_math, expm1},
     {"float", KJ_PREC_CALL, 1, 1, kj_to_real, NULL},
     {"floor", KJ_PREC_CALL, 1, 1, kj_round, floor},
+    {"gcd", KJ_PREC_CALL, 1, KJ_MAX_CALL_ARGS, gcd, NULL},
     {"gelu", KJ_PREC_CALL, 1, 1, kj_math, gelu},
     {"int", KJ_PREC_CALL, 1, 1, kj_round, trunc},
+    {"least", KJ_PREC_CALL, 1, 1, kj_over_ranges, NULL},
     {"len", KJ_PREC_CALL, 1, 1, kj_length, NULL},
     {"log", KJ_PREC_CALL, 1, 1, kj_math, log},
     {"log1p", KJ_PREC_CALL, 1, 1, kj_math, log1p},
     {"log2", KJ_PREC_CALL, 1, 1, kj_math, log2},
     {"max", KJ_PREC_CALL, 1, KJ_MAX_CALL_ARGS, kj_extreme, NULL},
     {"min", KJ_PREC_CALL, 1, KJ_MAX_CALL_ARGS, kj_extreme, NULL},
+    {"most", KJ_PREC_CALL, 1, 1, kj_over_ranges, NULL},
     {"range", KJ_PREC_CALL, 1, 3, kj_range, NULL},
     {"relu", KJ_PREC_CALL, 1, 1, relu, NULL},
     {"rsqrt", KJ_PREC_CALL, 1, 1, kj_math, rsqrt_of},

@@ -13,6 +13,9 @@ kj_meaning kj_bitwise, kj_shift, kj_sign, kj_absolute, kj_compare, kj_math, kj_r
 kj_meaning kj_concatenate, kj_contains, kj_index, kj_length, kj_range, kj_to_string;
 kj_meaning kj_extreme, kj_sum, kj_quantify;
 
+/* functions.c: marks the functions that binding works out, and is never reached. */
+kj_meaning kj_over_ranges;
+
 /* Sets the last error to say that the function can't take arguments of these kinds. */
 void kj_set_wrong_kinds(const kj_call *call);
 #define KJ_WRONG_KINDS(call) (kj_set_wrong_kinds(call), KJIT_ERROR_INPUT)

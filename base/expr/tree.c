@@ -51,6 +51,25 @@ kjit_status kj_scope_slot(kj_arena *arena, const kj_scope **scope, const char *n
     return kj_scope_define(arena, scope, name, meaning);
 }
 
+kjit_status kj_scope_range(kj_arena *arena, const kj_scope **scope, const char *name, size_t slot, int64_t least,
+                           int64_t most)
+{
+    kj_value probes[] = {kj_int(least), kj_int(least + (least < most)), kj_int(most)};
+    kj_expr range = {.kind = KJ_EXPR_SLOT, .name = name, .slot = slot};
+    const kj_expr *meaning;
+    range.value = kj_list(kj_copy(arena, probes, sizeof probes), KJ_COUNT(probes));
+    KJ_NEED(range.value.list.items);
+    KJ_TRY(kj_expr_make(arena, range, &meaning));
+    return kj_scope_define(arena, scope, name, meaning);
+}
+
+kjit_status kj_expr_call(kj_arena *arena, const char *function, const kj_expr *argument, const kj_expr **out)
+{
+    kj_expr call = {
+        .kind = KJ_EXPR_APPLY, .function = kj_function_find(function, 0), .args = &argument, .arg_count = 1};
+    return kj_expr_make(arena, call, out);
+}
+
 const kj_scope *kj_scope_find(const kj_scope *scope, const char *name)
 {
     while (scope && !kj_same(scope->name, name))

@@ -173,13 +173,19 @@ static kjit_status create_sub_buffer(const kj_device *device, const kj_buffer *b
 {
     /* Sub-buffers don't nest, and the caller's buffer may be one. */
     cl_mem base = operand->memory.base, parent;
-    size_t base_offset_bytes;
+    size_t base_offset_bytes, base_bytes;
     cl_uint align_bits;
     KJ_TRY(KJ_CL_GET(&parent, clGetMemObjectInfo, base, CL_MEM_ASSOCIATED_MEMOBJECT));
     KJ_TRY(KJ_CL_GET(&base_offset_bytes, clGetMemObjectInfo, base, CL_MEM_OFFSET));
     KJ_TRY(KJ_CL_GET(&align_bits, clGetDeviceInfo, kj_opencl_device_of(device)->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN));
 
-    cl_buffer_region region = {base_offset_bytes + operand->memory.offset_bytes, buffer->bytes - operand->bytes};
+    KJ_TRY(KJ_CL_GET(&base_bytes, clGetMemObjectInfo, base, CL_MEM_SIZE));
+
+    /* It runs to the end of the caller's buffer, as the array's own size may depend on a range. */
+    size_t offset_bytes = operand->memory.offset_bytes;
+    if (offset_bytes >= base_bytes) /* an empty array, for which any pointer will do */
+        return KJIT_OK;
+    cl_buffer_region region = {base_offset_bytes + offset_bytes, base_bytes - offset_bytes};
     if (region.origin % (align_bits / 8))
         return KJ_BAD_INPUT("'%s' starts %zu bytes into its buffer, and this device needs a multiple of %u",
                             buffer->name, operand->memory.offset_bytes, align_bits / 8);
@@ -195,7 +201,8 @@ static kjit_status set_pointer(const kj_device *device, cl_kernel kernel, cl_uin
     bool has_elements = operand->bytes < buffer->bytes; /* with none, any pointer will do */
     if (operand->memory.offset_bytes && has_elements) {
         KJ_TRY(create_sub_buffer(device, buffer, operand, &memory));
-        held->items[held->count++] = memory;
+        if (memory != operand->memory.base)
+            held->items[held->count++] = memory;
     }
     return KJ_CL(clSetKernelArg, kernel, index, sizeof(cl_mem), &memory);
 }

@@ -17,7 +17,7 @@ typedef struct rigged_array {
     uint8_t *judged[KJ_MAX_CASES]; /* while an answer is a sample: the results that were last compared with it */
 
     /* If it is sifted: its answers' `want` and `is_element` on the device. Else null `base`s. */
-    kj_ptr wants[KJ_MAX_CASES], is_element;
+    kj_ptr wants[KJ_MAX_CASES], is_element[KJ_MAX_CASES];
 } rigged_array;
 
 struct kj_rig {
@@ -61,15 +61,15 @@ static kjit_status prepare_sifting(kj_rig *rig, size_t index)
     rigged_array *rigged = &rig->arrays[index];
     if (!rig->sieve)
         KJ_TRY(kj_sieve_open(rig->arena, rig->device, &rig->sieve));
-    for (size_t i = 0; array->role != KJ_IN && i < rig->setup->case_count; i++)
-        KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->wants[i]));
-
-    const uint8_t *is_element = rigged->answers[0].is_element;
-    if (!is_element)
-        return KJIT_OK;
     size_t span = array->bytes / kj_dtype_bytes(array->dtype);
-    KJ_TRY(kj_device_alloc(rig->device, span, &rigged->is_element));
-    return kj_device_write(rig->device, rigged->is_element, is_element, span);
+    for (size_t i = 0; array->role != KJ_IN && i < rig->setup->case_count; i++) {
+        KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->wants[i]));
+        if (!rigged->answers[i].is_element)
+            continue;
+        KJ_TRY(kj_device_alloc(rig->device, span, &rigged->is_element[i]));
+        KJ_TRY(kj_device_write(rig->device, rigged->is_element[i], rigged->answers[i].is_element, span));
+    }
+    return KJIT_OK;
 }
 
 static kjit_status settle_data(kj_rig *rig, size_t index)
@@ -102,17 +102,17 @@ static kjit_status open_array(kj_rig *rig, size_t index)
     kj_buffer buffer = {array->name, array->role, array->dtype, array->bytes};
     KJ_TRY(kj_guarded_alloc(rig->device, &buffer, index, skew_bytes, &rig->buffers[index]));
 
-    kj_answer answer = {.array = array, .tolerance = setup->tolerance};
-    if (array->role != KJ_IN)
-        KJ_TRY(kj_mark_elements(rig->arena, array, &answer.is_element));
-
     rigged_array *rigged = &rig->arrays[index];
     for (size_t i = 0; i < setup->case_count; i++) {
         bool is_read = setup->cases[i].is_read[index];
         if (is_read && !rigged->pristine)
             KJ_TRY(make_data(rig, index));
-        if (array->role != KJ_IN)
+        kj_answer answer = {.array = setup->cases[i].is_smaller ? &setup->cases[i].arrays[index] : array};
+        answer.tolerance = setup->tolerance;
+        if (array->role != KJ_IN) {
+            KJ_TRY(kj_mark_elements(rig->arena, answer.array, &answer.is_element));
             KJ_NEED(answer.want = kj_alloc(rig->arena, array->bytes, 1));
+        }
         answer.before = is_read ? rigged->pristine : NULL;
         rigged->answers[i] = answer;
     }
@@ -203,7 +203,8 @@ static kjit_status sift(kj_rig *rig, size_t index, size_t *right_bytes)
     kj_ptr want = answer->want ? rigged->wants[rig->staged_case] : rigged->spare;
     size_t count = 0;
     if (is_sifted(rig, index) && (answer->want || answer->before))
-        KJ_TRY(kj_sieve_sift(rig->sieve, answer, (kj_sifting){rig->buffers[index].data, want, rigged->is_element},
+        KJ_TRY(kj_sieve_sift(rig->sieve, answer,
+                             (kj_sifting){rig->buffers[index].data, want, rigged->is_element[rig->staged_case]},
                              &count));
     *right_bytes = count * kj_dtype_bytes(answer->array->dtype);
     return KJIT_OK;

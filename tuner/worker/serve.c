@@ -26,7 +26,7 @@ static kjit_status open_problem(server *self, kj_blob setup)
     kj_reader wire = {.rest.bytes = setup.bytes};
     KJ_NEED(wire.rest.data = kj_copy(&self->arena, setup.data, setup.bytes));
     KJ_TRY(kj_setup_read(&wire, &self->setup));
-    KJ_TRY(kj_device_open(self->setup.device, &self->device));
+    KJ_TRY(kj_device_open_threads(self->setup.device, self->setup.units, &self->device));
     return kj_rig_open(&self->arena, self->device, &self->setup, &self->rig);
 }
 
@@ -83,17 +83,22 @@ static kjit_status run_once(server *self, kj_program *program, kj_reply *reply)
     return status;
 }
 
-static kjit_status time_runs(server *self, kj_program *program, const kj_order *order, kj_reply *reply)
+static kjit_status time_runs(server *self, const kj_build *build, const kj_order *order, kj_reply *reply)
 {
     const kj_setup *setup = &self->setup;
     reply->outcome = KJ_PASSED; /* no candidate is to blame if the copies do not fit */
+    kj_array arrays[KJ_MAX_BUFFERS];
+    size_t count = kj_rotated_arrays(setup->arrays, setup->array_count, &build->recipe, arrays);
+    bool has_prepared = count > setup->array_count || self->rotation.array_count > setup->array_count;
+    if (has_prepared && self->rotation.copies)
+        kj_rotation_close(&self->rotation);
     if (!setup->is_cache_warm && !self->rotation.copies)
-        KJ_TRY(kj_rotation_open(self->device, setup->arrays, setup->array_count, &self->staged, &self->rotation));
+        KJ_TRY(kj_rotation_open(self->device, arrays, count, &self->staged, &self->rotation));
 
     kj_timing timing;
     reply->outcome = KJ_CRASHED;
-    KJ_TRY(
-        kj_measure(self->device, program, &self->staged, &self->rotation, order->budget_ms, order->limit_ms, &timing));
+    KJ_TRY(kj_measure(self->device, build->program, &self->staged, &self->rotation, order->budget_ms, order->limit_ms,
+                      &timing));
     reply->ms = timing.median_ms;
     return KJIT_OK;
 }
@@ -109,11 +114,13 @@ static kjit_status obey_for_program(server *self, const kj_order *order, kj_aren
         KJ_TRY(kj_build_await(build));
         return kj_program_usage(build->program, arena, &reply->kernels);
     case KJ_ORDER_STAGE:
-        return kj_rig_stage(self->rig, &build->recipe, order->index, &self->staged);
+        KJ_TRY(kj_rig_stage(self->rig, &build->recipe, order->index, &self->staged));
+        KJ_TRY(kj_program_prepare(build->program, &self->staged, NULL));
+        return kj_device_wait(self->device, NULL);
     case KJ_ORDER_RUN:
         return run_once(self, build->program, reply);
     case KJ_ORDER_TIME:
-        return time_runs(self, build->program, order, reply);
+        return time_runs(self, build, order, reply);
     case KJ_ORDER_BINARY:
         return kj_program_binary(build->program, arena, &reply->binary);
     default:

@@ -7,7 +7,7 @@
 enum { POISON = 0xff };
 
 typedef struct guarded {
-    size_t start_bytes, total_bytes;
+    size_t start_bytes, bytes, total_bytes;
     uint8_t *before, *after;
     kj_ptr memory;
 } guarded;
@@ -35,7 +35,10 @@ static kjit_status fill_argument(stage *self, const kj_argument *argument, uint8
     const kj_array *array = &argument->array;
     size_t item_bytes = kj_dtype_bytes(array->dtype);
     model_array seen = {array->name, array->dtype, array->bytes / item_bytes, NULL, NULL};
-    if (kj_argument_is_read(argument, self->bindings.variables)) {
+    kj_value scalars[KJ_MAX_VARIABLES];
+    for (size_t i = 0; i < self->check->problem->scalars.count; i++)
+        scalars[i] = self->check->problem->scalars.items[i].value;
+    if (kj_argument_is_read(argument, scalars)) {
         void *values;
         KJ_NEED(values = kj_alloc(&self->arena, array->bytes, 1));
         kj_fill_random(array, self->check->seed, values);
@@ -60,7 +63,8 @@ static kjit_status place_buffer(stage *self, size_t index)
 
     guarded *it = &self->buffers[index];
     it->start_bytes = c->guard_bytes + skew_bytes;
-    it->total_bytes = it->start_bytes + buffer->bytes + c->guard_bytes;
+    it->bytes = is_argument ? c->problem->arguments.items[index].array.bytes : buffer->bytes;
+    it->total_bytes = it->start_bytes + it->bytes + c->guard_bytes;
     KJ_NEED(it->before = kj_alloc(&self->arena, it->total_bytes, 1));
     KJ_NEED(it->after = kj_alloc(&self->arena, it->total_bytes, 1));
     memset(it->before, POISON, it->total_bytes);
@@ -97,24 +101,29 @@ static kjit_status judge_buffer(stage *self, size_t index)
     if (index < self->arrays.count)
         KJ_TRY(accept_results(&self->arrays.items[index], it->before + it->start_bytes, it->after + it->start_bytes));
     else
-        memcpy(it->before + it->start_bytes, it->after + it->start_bytes, buffer->bytes);
+        memcpy(it->before + it->start_bytes, it->after + it->start_bytes, it->bytes);
 
     for (size_t at = 0; at < it->total_bytes; at++)
         if (it->before[at] != it->after[at])
             return KJ_FAIL(KJIT_ERROR_TUNING, "byte %td of %s, which has %zu, was written and is no result",
-                           (ptrdiff_t)(at - it->start_bytes), buffer->name, buffer->bytes);
+                           (ptrdiff_t)(at - it->start_bytes), buffer->name, it->bytes);
     return KJIT_OK;
 }
 
 kjit_status check_recipe(const check *self)
 {
     __attribute__((cleanup(clear_stage))) stage set = {.check = self};
-    for (size_t i = 0; i < self->problem->scalars.count; i++)
-        set.bindings.variables[i] = self->problem->scalars.items[i].value;
+    KJ_EACH (variable, self->recipe->variables) {
+        kj_value *value = &set.bindings.variables[variable - self->recipe->variables.items];
+        *value = kj_int((int64_t)model_number(self->keys, variable->name, 0));
+        KJ_EACH (scalar, self->problem->scalars)
+            *value = kj_same(scalar->name, variable->name) ? scalar->value : *value;
+    }
     for (size_t i = 0; i < self->recipe->buffers.count; i++)
         KJ_TRY(place_buffer(&set, i));
 
     KJ_TRY(kj_program_build(self->device, self->recipe, &set.program));
+    KJ_TRY(kj_program_prepare(set.program, &set.bindings, NULL));
     KJ_TRY(kj_program_run(set.program, &set.bindings, NULL));
     KJ_TRY(kj_device_wait(self->device, NULL));
 

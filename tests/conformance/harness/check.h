@@ -9,7 +9,7 @@ typedef struct check {
     kj_device *device;
     const model *model;
     kj_words keys;
-    const kj_problem *problem;
+    const kj_problem *problem; /* with fixed sizes, which the keys give. The recipe may take some of them as ranges */
     const kj_recipe *recipe;
     uint64_t seed;
     size_t guard_bytes; /* on each side of every buffer; a multiple of 256 */

@@ -9,7 +9,10 @@ static void draw_layout(kj_random *random, char name, int64_t rows, int64_t colu
     static const int64_t gaps[] = {0, 0, 0, 0, 1, 3, 16, 16};
     int64_t ld = columns + MODEL_PICK(random, gaps), stride = rows * ld + MODEL_PICK(random, gaps);
     bool is_repeated = name != 'c' && kj_random_below(random, 5) == 0;
-    kj_text_add(spec, " ld%c=%" PRId64 " stride_%c=%" PRId64, name, ld, name, is_repeated ? 0 : stride);
+    if (ld != columns)
+        kj_text_add(spec, " ld%c=%" PRId64, name, ld);
+    if (is_repeated || stride != rows * ld)
+        kj_text_add(spec, " stride_%c=%" PRId64, name, is_repeated ? 0 : stride);
 }
 
 /* The meanings of the epilogues, in plain C. */
@@ -67,9 +70,30 @@ static void draw(kj_random *random, size_t index, int64_t most, kj_text *spec)
         const struct epilogue *epilogue = &EPILOGUES[kj_random_below(random, choices)];
         kj_text_add(spec, " epilogue='%s' %s", epilogue->text, epilogue->keys);
     }
+    if (kj_random_below(random, 3) == 0)
+        return;
     draw_layout(random, 'a', ta ? k : m, ta ? m : k, spec);
     draw_layout(random, 'b', tb ? n : k, tb ? k : n, spec);
     draw_layout(random, 'c', m, n, spec);
+}
+
+/* A range reaches above the size only where the layout of every array follows the sizes. */
+static void widen(kj_random *random, kj_words keys, kj_text *changes)
+{
+    static const char *const sizes[] = {"m", "n", "k", "batch"};
+    static const unsigned choices[] = {0, 0, 0, 0, 1, 1, 1, 2, 4, 15};
+    unsigned ranged = MODEL_PICK(random, choices);
+    bool is_dense = true;
+    KJ_EACH (key, keys)
+        is_dense &= !kj_starts_with(key->key, "ld") && !kj_starts_with(key->key, "stride");
+    for (size_t i = 0; i < KJ_COUNT(sizes); i++) {
+        size_t size = (size_t)model_number(keys, sizes[i], 0);
+        if (ranged >> i & 1 && size > 1)
+            kj_text_add(changes, " %s=%zu..%zu", sizes[i], kj_random_below(random, size),
+                        size + is_dense * kj_random_below(random, 3 * size));
+    }
+    if (ranged <= 1 && kj_random_below(random, 3) == 0)
+        kj_text_add(changes, " constant=b");
 }
 
 /* A batch of matrices, as the product sees them. */
@@ -79,11 +103,12 @@ typedef struct view {
 } view;
 
 static view view_of(kj_words keys, model_arrays arrays, const char *name, const char *ld, const char *stride,
-                    bool is_transposed)
+                    size_t rows, size_t columns, bool is_transposed)
 {
-    size_t step = (size_t)model_number(keys, ld, 0);
-    return (view){model_array_named(arrays, name), (size_t)model_number(keys, stride, 0), is_transposed ? 1 : step,
-                  is_transposed ? step : 1};
+    double step = model_number(keys, ld, (double)(is_transposed ? rows : columns));
+    double per_matrix = model_number(keys, stride, step * (double)(is_transposed ? columns : rows));
+    return (view){model_array_named(arrays, name), (size_t)per_matrix, is_transposed ? 1 : (size_t)step,
+                  is_transposed ? (size_t)step : 1};
 }
 
 static size_t place(view v, size_t matrix, size_t row, size_t column)
@@ -112,9 +137,9 @@ static void compute(kj_words keys, model_arrays arrays)
     size_t m = (size_t)model_number(keys, "m", 0), n = (size_t)model_number(keys, "n", 0);
     size_t k = (size_t)model_number(keys, "k", 0), batch = (size_t)model_number(keys, "batch", 1);
     double alpha = model_number(keys, "alpha", 1), beta = model_number(keys, "beta", 0);
-    view a = view_of(keys, arrays, "a", "lda", "stride_a", model_number(keys, "ta", 0) != 0);
-    view b = view_of(keys, arrays, "b", "ldb", "stride_b", model_number(keys, "tb", 0) != 0);
-    view c = view_of(keys, arrays, "c", "ldc", "stride_c", false);
+    view a = view_of(keys, arrays, "a", "lda", "stride_a", m, k, model_number(keys, "ta", 0) != 0);
+    view b = view_of(keys, arrays, "b", "ldb", "stride_b", k, n, model_number(keys, "tb", 0) != 0);
+    view c = view_of(keys, arrays, "c", "ldc", "stride_c", m, n, false);
     const struct epilogue *epilogue = epilogue_of(keys);
     const model_array *bias = model_array_named(arrays, "bias"), *other = model_array_named(arrays, "other");
 
@@ -140,4 +165,4 @@ static void compute(kj_words keys, model_arrays arrays)
     }
 }
 
-const model gemm_model = {"gemm", draw, compute};
+const model gemm_model = {"gemm", draw, widen, compute};

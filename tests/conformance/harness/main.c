@@ -23,7 +23,8 @@ typedef struct session {
 
 /* A problem that one variant accepts. */
 typedef struct drawn {
-    const char *spec;
+    const char *spec, *widening;
+    const kj_problem *widened; /* what the kernel is generated for */
     check check;
     kj_space space;
 } drawn;
@@ -44,7 +45,14 @@ static kjit_status draw_problem(kj_arena *arena, const session *self, const kj_o
     KJ_NEED(KJ_PUSH(arena, &out->check.keys, (kj_word){"variant", variant}));
     if (kj_problem_of(arena, op, out->check.keys, (kj_sightings){0}, &out->check.problem) != KJIT_OK)
         return KJ_FAIL(KJIT_ERROR_SYSTEM, "the model drew a bad spec,%s: %s", out->spec, kjit_error());
-    return kj_problem_space(arena, out->check.problem, kj_device_facts(self->device), &out->space);
+
+    kj_text widening = {.arena = arena};
+    kj_words changes = {0};
+    out->check.model->widen(random, out->check.keys, &widening);
+    KJ_NEED(out->widening = kj_text_string(&widening));
+    KJ_TRY(kj_words_split(arena, out->widening, &changes));
+    KJ_TRY(kj_problem_with(arena, out->check.problem, changes, &out->widened));
+    return kj_problem_space(arena, out->widened, kj_device_facts(self->device), &out->space);
 }
 
 static kjit_status run_case(session *self, const kj_op *op, const char *variant, size_t index, bool *is_declined)
@@ -65,10 +73,11 @@ static kjit_status run_case(session *self, const kj_op *op, const char *variant,
     kj_recipe recipe;
     KJ_TRY(index % 4 == index / 4 % 4 ? kj_space_default(&it.space, 0, &config)
                                       : kj_space_sample(&it.space, 0, &random, &config));
-    printf("%zu: %s%s %s: ", index, op->name, it.spec, kj_config_text(&arena, &it.space, &config));
+    printf("%zu: %s%s%s%s %s: ", index, op->name, it.spec, *it.widening ? " as" : "", it.widening,
+           kj_config_text(&arena, &it.space, &config));
     fflush(stdout); /* so that a crash shows its case */
     it.check.recipe = &recipe;
-    status = kj_generate(&arena, it.check.problem, kj_device_facts(self->device), &it.space, &config, &recipe);
+    status = kj_generate(&arena, it.widened, kj_device_facts(self->device), &it.space, &config, &recipe);
     if (status == KJIT_OK)
         status = check_recipe(&it.check);
     printf(status == KJIT_OK ? "ok\n" : "FAILED: %s\n", kjit_error());

@@ -24,6 +24,9 @@ typedef struct model {
      * layout, a size of zero) cycles with `index`, so that a few cases cover all of that. */
     void (*draw)(kj_random *random, size_t index, int64_t most, kj_text *spec);
 
+    /* Appends keys that widen some sizes of that problem to ranges, or make an input constant; or appends none. */
+    void (*widen)(kj_random *random, kj_words keys, kj_text *changes);
+
     /* Works out the results of the problem that `draw` gave these keys. */
     void (*compute)(kj_words keys, model_arrays arrays);
 } model;
