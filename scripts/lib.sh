@@ -84,7 +84,8 @@ install_wheel() {
         python3 -m venv "$1/venv" || return
         python=$1/venv/bin/python
     fi
-    "$python" -m pip install --quiet --disable-pip-version-check --no-deps --upgrade --target "$1" "${@:2}"
+    PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1 \
+        "$python" -m pip install --quiet --no-deps --upgrade --target "$1" "${@:2}"
 }
 
 # Whether CMake will find NVRTC: docs/emulator.md lists the places.
