@@ -24,7 +24,7 @@ static const struct {
     [KJ_FLAG_CACHE] = {"--cache", "STATE", "a GPU's cache when timing: cold (the default) or warm"},
     [KJ_FLAG_EMIT] = {"--emit", "WHAT", "source (the default), ptx, cubin or space"},
     [KJ_FLAG_ARCH] = {"--arch", "ARCH", "a CUDA architecture, such as sm_90a, in place of a device"},
-    [KJ_FLAG_DEVICE] = {"--device", "DEVICE", "auto, opencl[:N] or cuda[:N] (KJIT_DEVICE, or auto)"},
+    [KJ_FLAG_DEVICE] = {"--device", "DEVICE", "auto, cpu, opencl[:N] or cuda[:N] (KJIT_DEVICE, or auto)"},
     [KJ_FLAG_STORE] = {"--store", "FILE", "the store (KJIT_STORE, or ~/.cache/kjit/store.db)"},
     [KJ_FLAG_JSON] = {"--json", "", "answer with one JSON document"},
     [KJ_FLAG_HELP] = {"--help", "", "print this help"},

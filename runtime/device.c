@@ -4,16 +4,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* In the order that `auto` prefers them. */
-static const kj_backend *const backends[] = {&kj_cuda_backend, &kj_opencl_backend};
+/* In the order that `auto` looks at them. */
+static const kj_backend *const backends[] = {&kj_cuda_backend, &kj_opencl_backend, &kj_cpu_backend};
 enum { BACKEND_COUNT = sizeof backends / sizeof(const kj_backend *) };
 
-static kjit_status describe(const kj_backend *backend, size_t index, kj_facts *out)
+static kjit_status describe(const kj_backend *backend, size_t index, int64_t threads, kj_facts *out)
 {
-    *out = (kj_facts){0};
+    *out = (kj_facts){.units = threads};
     snprintf(out->device, sizeof out->device, "%s:%zu", backend->name, index);
     snprintf(out->backend, sizeof out->backend, "%s", backend->name);
     return backend->describe(index, out);
+}
+
+/* `cpu` goes before OpenCL on the same processor. With no compiler it is not offered, but opens by name. */
+static bool goes_before(const kj_facts *later, const kj_facts *earlier)
+{
+    return later->language == KJ_C && earlier->is_cpu;
+}
+
+static bool is_offered(const kj_facts *facts)
+{
+    return facts->language != KJ_C || *facts->compiler;
 }
 
 /* ---- Inventory ---- */
@@ -23,6 +34,16 @@ static kjit_status add_lack(kj_arena *arena, const kj_backend *backend, kj_inven
 {
     kj_lack lack = {backend->name, kj_copy_text(arena, kjit_error())};
     KJ_NEED(lack.message && KJ_PUSH(arena, &inventory->lacks, lack));
+    return KJIT_OK;
+}
+
+static kjit_status add_device(kj_arena *arena, const kj_facts *facts, kj_inventory *inventory)
+{
+    KJ_NEED(KJ_PUSH(arena, &inventory->devices, *facts));
+    kj_facts *place = &inventory->devices.items[inventory->devices.count - 1];
+    for (; place > inventory->devices.items && goes_before(facts, place - 1); place--)
+        *place = place[-1];
+    *place = *facts;
     return KJIT_OK;
 }
 
@@ -36,10 +57,10 @@ static kjit_status survey(kj_arena *arena, const kj_backend *backend, kj_invento
 
     for (size_t i = 0; i < count; i++) {
         kj_facts facts;
-        if (describe(backend, i, &facts) == KJIT_OK)
-            KJ_NEED(KJ_PUSH(arena, &inventory->devices, facts));
-        else
+        if (describe(backend, i, 0, &facts) != KJIT_OK)
             KJ_TRY(add_lack(arena, backend, inventory));
+        else if (is_offered(&facts))
+            KJ_TRY(add_device(arena, &facts, inventory));
     }
     return KJIT_OK;
 }
@@ -54,10 +75,10 @@ kjit_status kj_take_inventory(kj_arena *arena, kj_inventory *out)
 
 /* ---- Opening ---- */
 
-static kjit_status open_device(const kj_backend *backend, size_t index, kj_device **out)
+static kjit_status open_device(const kj_backend *backend, size_t index, int64_t threads, kj_device **out)
 {
     kj_facts facts;
-    KJ_TRY(describe(backend, index, &facts));
+    KJ_TRY(describe(backend, index, threads, &facts));
 
     kj_device *device;
     KJ_NEED(device = malloc(sizeof *device));
@@ -85,14 +106,20 @@ static kjit_status explain_no_device(void)
     return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "no device was found:%s", kj_text_string(&lacks));
 }
 
-static kjit_status open_best(kj_device **out)
+static kjit_status open_best(int64_t threads, kj_device **out)
 {
-    for (size_t i = 0; i < BACKEND_COUNT; i++) {
-        size_t count;
-        if (backends[i]->discover(&count) == KJIT_OK)
-            return open_device(backends[i], 0, out);
+    const kj_backend *best = NULL;
+    kj_facts best_facts = {0}, facts;
+    for (size_t i = 0, count; i < BACKEND_COUNT && (!best || best_facts.is_cpu); i++) {
+        if (backends[i]->discover(&count) != KJIT_OK)
+            continue;
+        KJ_TRY(describe(backends[i], 0, threads, &facts));
+        if (is_offered(&facts) && (!best || goes_before(&facts, &best_facts))) {
+            best = backends[i];
+            best_facts = facts;
+        }
     }
-    return explain_no_device();
+    return best ? open_device(best, 0, threads, out) : explain_no_device();
 }
 
 /* Whether `name` is BACKEND or BACKEND:N. */
@@ -105,7 +132,8 @@ static bool names_backend(const char *name, const kj_backend *backend, int64_t *
     return !*rest || (*rest == ':' && kj_parse_int(rest + 1, index) && *index >= 0);
 }
 
-static kjit_status open_numbered(const char *name, const kj_backend *backend, size_t index, kj_device **out)
+static kjit_status open_numbered(const char *name, const kj_backend *backend, size_t index, int64_t threads,
+                                 kj_device **out)
 {
     size_t count;
     kjit_status status = backend->discover(&count);
@@ -114,23 +142,25 @@ static kjit_status open_numbered(const char *name, const kj_backend *backend, si
     if (index >= count)
         return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "there is no device '%s': the last one is %s:%zu", name, backend->name,
                        count - 1);
-    return open_device(backend, index, out);
+    return open_device(backend, index, threads, out);
 }
 
 kjit_status kj_device_open(const char *name, kj_device **out)
 {
+    return kj_device_open_threads(name, 0, out);
+}
+
+kjit_status kj_device_open_threads(const char *name, int64_t threads, kj_device **out)
+{
     *out = NULL;
     if (kj_same(name, "auto"))
-        return open_best(out);
-    if (kj_same(name, "cpu"))
-        return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
-                       "device 'cpu' is not available: use 'opencl', which runs on the processor through PoCL");
+        return open_best(threads, out);
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         int64_t index;
         if (names_backend(name, backends[i], &index))
-            return open_numbered(name, backends[i], (size_t)index, out);
+            return open_numbered(name, backends[i], (size_t)index, threads, out);
     }
-    return KJ_BAD_INPUT("unknown device '%s' (expected auto, opencl[:N] or cuda[:N])", name);
+    return KJ_BAD_INPUT("unknown device '%s' (expected auto, cpu, opencl[:N] or cuda[:N])", name);
 }
 
 void kj_device_close(kj_device *device)

@@ -1,7 +1,7 @@
 /* Compilers spell an error in three ways:
  *
  *     error: FILE:LINE:COLUMN: message     PoCL
- *     FILE:LINE:COLUMN: error: message     other OpenCL drivers
+ *     FILE:LINE:COLUMN: error: message     other OpenCL drivers, gcc and clang
  *     FILE(LINE): error: message           NVRTC */
 #include "runtime/diagnostic.h"
 

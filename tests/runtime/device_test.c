@@ -38,7 +38,7 @@ static const struct {
     const char *cause;
 } BAD_NAMES[] = {
     {"", KJIT_ERROR_INPUT, "unknown device ''"},
-    {"tpu", KJIT_ERROR_INPUT, "'tpu' (expected auto, opencl[:N] or cuda[:N])"},
+    {"tpu", KJIT_ERROR_INPUT, "'tpu' (expected auto, cpu, opencl[:N] or cuda[:N])"},
     {"opencl1", KJIT_ERROR_INPUT, "'opencl1'"},
     {"opencl:", KJIT_ERROR_INPUT, "'opencl:'"},
     {"opencl:-1", KJIT_ERROR_INPUT, "'opencl:-1'"},
@@ -61,7 +61,7 @@ START_TEST(with_no_backend_each_says_what_it_lacks)
     kj_inventory inventory;
     assert_ok(kj_take_inventory(arena, &inventory));
     ck_assert_uint_eq(inventory.devices.count, 0);
-    ck_assert_uint_eq(inventory.lacks.count, 3); /* two drivers and a compiler */
+    ck_assert_uint_eq(inventory.lacks.count, 4); /* two drivers and two compilers */
 
     kj_device *device;
     assert_fails(kj_device_open("opencl", &device), KJIT_ERROR_UNAVAILABLE, "pocl-opencl-icd");

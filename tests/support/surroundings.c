@@ -14,6 +14,7 @@ void hide_devices(void)
     setenv("OCL_ICD_VENDORS", "no-vendors", 1);
     unsetenv("OCL_ICD_FILENAMES");
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    setenv("KJIT_CC", "./no-compiler", 1);
 }
 
 static int real_stderr;

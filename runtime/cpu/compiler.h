@@ -1,0 +1,29 @@
+/* The machine's C compiler, used as a JIT. Its files live only in memory. */
+#pragma once
+
+#include "base/recipe.h"
+
+typedef struct kj_cpu_compiler {
+    kj_names command;  /* its path, and any words that were given with it */
+    const char *build; /* its name, and a hash of its program */
+} kj_cpu_compiler;
+
+/* Takes KJIT_CC, or else the first there is of CC, cc, gcc and clang. Starts no process. */
+kjit_status kj_cpu_find_compiler(kj_arena *arena, kj_cpu_compiler *out);
+
+/* Compiles `source` to a shared object, with `options` (words between spaces) and then the recipe's own. */
+kjit_status kj_cpu_compile(kj_arena *arena, const kj_cpu_compiler *compiler, const char *options,
+                           const kj_recipe *recipe, const char *source, kj_blob *out);
+
+/* Whether `object` is an ELF file that has not been cut short. */
+bool kj_is_whole_elf(kj_blob object);
+
+/* Makes a file in memory that holds `content`. Its descriptor is above 3, and is not inherited. */
+kjit_status kj_memory_file(kj_blob content, int *out);
+
+/* Declares a descriptor that is closed when it goes out of scope. */
+#define KJ_DESCRIPTOR(name) __attribute__((cleanup(kj_close_descriptor))) int name = -1
+void kj_close_descriptor(const int *descriptor);
+
+/* Appends the words of `text`, in which quotes mean nothing. */
+kjit_status kj_split_at_spaces(kj_arena *arena, const char *text, kj_names *words);

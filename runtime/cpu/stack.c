@@ -1,0 +1,61 @@
+#include "runtime/cpu/stack.h"
+
+#include <sys/mman.h>
+
+/* One huge page, where the system grants it. Packed panels then take one entry of the TLB, and spread evenly over L2.
+ */
+static const size_t STACK_BYTES = (size_t)2 << 20;
+
+void *kj_stack_map(void)
+{
+    char *room = mmap(NULL, 3 * STACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    size_t skipped_bytes = -(uintptr_t)room % STACK_BYTES;
+    char *bottom = room + skipped_bytes + STACK_BYTES, *top = bottom + STACK_BYTES;
+    if (skipped_bytes)
+        munmap(room, skipped_bytes);
+    munmap(top, STACK_BYTES - skipped_bytes);
+
+    if (mprotect(bottom, STACK_BYTES, PROT_READ | PROT_WRITE) != 0) {
+        kj_stack_unmap(top);
+        return NULL;
+    }
+    madvise(bottom, STACK_BYTES, MADV_HUGEPAGE);
+    return top;
+}
+
+void kj_stack_unmap(void *top)
+{
+    if (top)
+        munmap((char *)top - 2 * STACK_BYTES, 2 * STACK_BYTES);
+}
+
+/* The first three arguments stay in their registers for the entry. swapcontext would cost two system calls. */
+#if defined(__x86_64__)
+#define SWITCH_AND_CALL                                                                                                \
+    "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"                                                       \
+    "mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"                                                                     \
+    "mov %r8, %rsp\n"                                                                                                  \
+    "call *%rcx\n"                                                                                                     \
+    "leave; .cfi_def_cfa %rsp, 8\n"                                                                                    \
+    "ret\n"
+#elif defined(__aarch64__)
+#define SWITCH_AND_CALL                                                                                                \
+    "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x29, -16; .cfi_offset x30, -8\n"                    \
+    "mov x29, sp; .cfi_def_cfa_register x29\n"                                                                         \
+    "mov sp, x4\n"                                                                                                     \
+    "blr x3\n"                                                                                                         \
+    "mov sp, x29\n"                                                                                                    \
+    "ldp x29, x30, [sp], 16; .cfi_def_cfa sp, 0; .cfi_restore x29; .cfi_restore x30\n"                                 \
+    "ret\n"
+#else
+#define SWITCH_AND_CALL "" /* the device does not open */
+#endif
+
+__asm__(".pushsection .text\n"
+        ".globl kj_stack_call; .hidden kj_stack_call; .type kj_stack_call, %function\n"
+        ".p2align 4\n"
+        "kj_stack_call: .cfi_startproc\n" SWITCH_AND_CALL ".cfi_endproc\n"
+        ".size kj_stack_call, . - kj_stack_call\n"
+        ".popsection\n");
