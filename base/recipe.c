@@ -29,7 +29,8 @@ kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts)
                  step->block[2]);
         key = kj_hash_then(kj_hash_then(key, step->kernel), block);
         for (size_t i = 0; recipe->language == KJ_C && i < step->args.count; i++) /* they are compiled into its entry */
-            key = kj_hash_then(key, kj_arg_has_buffer(&step->args.items[i]) ? "*" : kj_dtype_name(step->args.items[i].dtype));
+            key = kj_hash_then(key, kj_arg_has_buffer(&step->args.items[i]) ? "*"
+                                                                            : kj_dtype_name(step->args.items[i].dtype));
     }
     return key;
 }
@@ -44,6 +45,13 @@ static void write_expr(kj_text *wire, const kj_expr *expr)
     kj_put_string(wire, text.failed ? "" : kj_text_string(&text));
 }
 
+static void write_optional_expr(kj_text *wire, const kj_expr *expr)
+{
+    kj_put_int(wire, expr != NULL);
+    if (expr)
+        write_expr(wire, expr);
+}
+
 static void write_tensor_map(kj_text *wire, const kj_tensor_map *map)
 {
     kj_put_int(wire, (int64_t)map->shape.rank - 1);
@@ -51,6 +59,8 @@ static void write_tensor_map(kj_text *wire, const kj_tensor_map *map)
         kj_put_int(wire, map->shape.dims[i]);
         kj_put_int(wire, map->strides[i]);
         kj_put_int(wire, map->box[i]);
+        write_optional_expr(wire, map->varying_dims[i]);
+        write_optional_expr(wire, map->varying_strides[i]);
     }
     kj_put_int(wire, map->swizzle_bytes);
 }
@@ -62,9 +72,7 @@ static void write_step(kj_text *wire, const kj_step *step)
     kj_put_int(wire, step->is_preparation);
     if (step->kind == KJ_STEP_ZERO) {
         kj_put_int(wire, (int64_t)step->buffer);
-        kj_put_int(wire, step->bytes != NULL);
-        if (step->bytes)
-            write_expr(wire, step->bytes);
+        write_optional_expr(wire, step->bytes);
         return;
     }
     kj_put_string(wire, step->kernel);
@@ -133,6 +141,11 @@ static kjit_status read_expr(reading *r, const kj_expr **out)
     return kj_expr_bind(r->arena, *out, r->variables, out);
 }
 
+static kjit_status read_optional_expr(reading *r, const kj_expr **out)
+{
+    return kj_get_below(r->wire, 2) ? read_expr(r, out) : KJIT_OK;
+}
+
 static kjit_status read_declarations(reading *r)
 {
     for (size_t left = kj_get_below(r->wire, KJ_MAX_VARIABLES + 1); left; left--) {
@@ -165,6 +178,8 @@ static kjit_status read_tensor_map(reading *r, const kj_tensor_map **out)
         map.shape.dims[i] = read_count(r);
         map.strides[i] = read_count(r);
         map.box[i] = read_count(r);
+        KJ_TRY(read_optional_expr(r, &map.varying_dims[i]));
+        KJ_TRY(read_optional_expr(r, &map.varying_strides[i]));
     }
     map.swizzle_bytes = read_count(r);
     KJ_NEED(*out = kj_copy(r->arena, &map, sizeof map));
@@ -179,7 +194,7 @@ static kjit_status read_step(reading *r, kj_step *step)
     step->is_preparation = kj_get_below(r->wire, 2);
     if (step->kind == KJ_STEP_ZERO) {
         step->buffer = kj_get_below(r->wire, buffer_count);
-        return kj_get_below(r->wire, 2) ? read_expr(r, &step->bytes) : KJIT_OK;
+        return read_optional_expr(r, &step->bytes);
     }
     KJ_TRY(read_string(r, &step->kernel));
     for (size_t axis = 0; axis < 3; axis++) {

@@ -36,6 +36,9 @@ typedef struct kj_tensor_map {
     kj_shape shape;
     int64_t strides[KJ_MAX_RANK], box[KJ_MAX_RANK]; /* in elements */
     int64_t swizzle_bytes;
+
+    /* Null, or for a dim or stride that depends on a range, its value in a run. The one above is then its top. */
+    const kj_expr *varying_dims[KJ_MAX_RANK], *varying_strides[KJ_MAX_RANK];
 } kj_tensor_map;
 
 typedef enum kj_launch_arg_kind {

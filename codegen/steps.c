@@ -67,13 +67,29 @@ static kjit_status eval_buffer_name(kj_expansion *x, const kj_expr *expr, const 
     return KJ_UNKNOWN("array", name.string, arrays);
 }
 
+/* Gives each count at the top of the ranges, and if it depends on them, its expression too. */
+static kjit_status eval_varying(kj_expansion *x, kj_exprs exprs, const kj_scope *scope, const char *what, int64_t *tops,
+                                const kj_expr **varying)
+{
+    for (size_t i = 0; i < exprs.count; i++) {
+        const kj_expr *bound;
+        KJ_TRY(kj_expr_bind(x->arena, exprs.items[i], scope, &bound));
+        KJ_TRY(kj_eval_most(x->arena, bound, NULL, what, &tops[i]));
+        varying[i] = bound->slots ? bound : NULL;
+    }
+    return KJIT_OK;
+}
+
 static kjit_status eval_tensor_map(kj_expansion *x, const kj_launch_operand *operand, const kj_scope *scope,
                                    kj_launch_arg *out)
 {
     kj_tensor_map map = {.shape.rank = operand->dims.count};
-    KJ_TRY(eval_counts(x, operand->dims, scope, "dims(...)", map.shape.dims));
+    KJ_TRY(eval_varying(x, operand->dims, scope, "dims(...)", map.shape.dims, map.varying_dims));
+    for (size_t i = 1; !operand->strides.count && i < map.shape.rank; i++)
+        if (map.varying_dims[i])
+            return KJ_BAD_INPUT("a tensor whose inner dims depend on a range needs strides(...)");
     kj_shape_dense_strides(&map.shape, map.strides);
-    KJ_TRY(eval_counts(x, operand->strides, scope, "strides(...)", map.strides));
+    KJ_TRY(eval_varying(x, operand->strides, scope, "strides(...)", map.strides, map.varying_strides));
     KJ_TRY(eval_counts(x, operand->box, scope, "box(...)", map.box));
     KJ_TRY(eval_counts(x, operand->swizzle, scope, "swizzle(...)", &map.swizzle_bytes));
     KJ_NEED(out->map = kj_copy(x->arena, &map, sizeof map));

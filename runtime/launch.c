@@ -69,10 +69,26 @@ static kjit_status check_tensor_fits(const kj_tensor_map *map, const kj_buffer *
     return KJIT_OK;
 }
 
-static kjit_status check_tensor_start(const kj_program *program, const kj_launch_arg *arg, kj_ptr start)
+static kjit_status evaluate_optional(const kj_expr *expr, const kj_value *variables, int64_t *out)
 {
-    size_t past_bytes = program->device->backend->address(start) % KJ_TENSOR_ALIGN_BYTES;
-    if (past_bytes && kj_shape_count(&arg->map->shape))
+    KJ_SCRATCH(scratch);
+    kj_value value = kj_int(*out);
+    if (expr)
+        KJ_TRY(kj_expr_eval(&scratch, expr, variables, &value));
+    *out = value.integer;
+    return KJIT_OK;
+}
+
+static kjit_status bind_tensor(const kj_program *program, const kj_launch_arg *arg, const kj_value *variables,
+                               const kj_operand *operand)
+{
+    kj_tensor_map *map = operand->map;
+    for (size_t i = 0; i < map->shape.rank; i++) {
+        KJ_TRY(evaluate_optional(map->varying_dims[i], variables, &map->shape.dims[i]));
+        KJ_TRY(evaluate_optional(map->varying_strides[i], variables, &map->strides[i]));
+    }
+    size_t past_bytes = program->device->backend->address(operand->memory) % KJ_TENSOR_ALIGN_BYTES;
+    if (past_bytes && kj_shape_count(&map->shape))
         return KJ_BAD_INPUT("a tensor must start at a multiple of %d bytes, and that of '%s' starts %zu past one",
                             KJ_TENSOR_ALIGN_BYTES, program->recipe->buffers.items[arg->buffer].name, past_bytes);
     return KJIT_OK;
@@ -154,8 +170,12 @@ kjit_status kj_launch_prepare(kj_program *program, kj_launch *launch)
         launch->grid[i] = step->cluster[i] ? (size_t)step->cluster[i] : 1; /* until it is known */
         launch->varies |= !kj_is_constant(step->grid[i]);
     }
-    KJ_EACH (arg, step->args)
+    KJ_EACH (arg, step->args) {
         launch->varies |= !kj_is_constant(arg->value);
+        if (arg->kind == KJ_ARG_TENSOR_MAP)
+            KJ_NEED(launch->operands[arg - step->args.items].map =
+                        kj_copy(&program->arena, arg->map, sizeof *arg->map));
+    }
     KJ_TRY(evaluate(program, launch, NULL));
 
     kj_kernel_limits limits = {0};
@@ -178,7 +198,7 @@ kjit_status kj_launch_bind(const kj_program *program, kj_launch *launch, const k
         if (kj_arg_has_buffer(arg))
             operand->memory = kj_ptr_add(bindings->buffers[arg->buffer], operand->bytes);
         if (arg->kind == KJ_ARG_TENSOR_MAP && !kj_launch_is_empty(launch))
-            KJ_TRY(check_tensor_start(program, arg, operand->memory));
+            KJ_TRY(bind_tensor(program, arg, bindings->variables, operand));
     }
     return KJIT_OK;
 }

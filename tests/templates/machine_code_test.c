@@ -9,6 +9,7 @@ static const char *const ARCHS[] = {"sm_75", "sm_80", "sm_89", "sm_90a", "sm_100
 
 #define SQUARE "gemm m=4096 n=4096 k=4096 "
 #define FUSED " epilogue='gelu(acc + bias) + residual'"
+#define OVERLAPS "DEPBAR\\.LE gsb0, 0x1" /* ptxas has left a group of wgmma in flight */
 #define FROM_80 "sm_80 sm_89 sm_90a sm_100 sm_120"
 #define ALL "sm_75 " FROM_80
 
@@ -28,9 +29,12 @@ static const struct subject {
     {SQUARE "variant=mma dtype=i8 tb=1", FROM_80, {"IMMA\\.16832", "LDGSTS"}, true},
     {"gemm m=4 n=4096 k=14336 tb=1 variant=mma dtype=bf16", FROM_80, {"HMMA", "gemm_join"}, true},
     {"gemm m=1001 n=1003 k=1005 ta=1 variant=mma dtype=f16", ALL, {"HMMA", "repack_a"}, true},
-    {SQUARE "variant=wgmma dtype=bf16", "sm_90a", {"HGMMA", "UTMALDG"}, false},
-    {SQUARE "variant=wgmma dtype=f16 tb=1" FUSED, "sm_90a", {"HGMMA", "UTMALDG"}, false},
-    {"gemm m=4 n=4096 k=14336 tb=1 variant=wgmma dtype=bf16", "sm_90a", {"HGMMA", "UTMALDG"}, false},
+    {SQUARE "variant=wgmma dtype=bf16", "sm_90a", {"HGMMA", "UTMALDG", OVERLAPS, "USETMAXREG"}, false},
+    {SQUARE "variant=wgmma dtype=f16 tb=1" FUSED, "sm_90a", {"HGMMA", "UTMALDG", OVERLAPS, "LDG\\.E\\.128"}, false},
+    {"gemm m=4 n=4096 k=14336 tb=1 variant=wgmma dtype=bf16", "sm_90a", {"HGMMA", "UTMALDG", OVERLAPS}, false},
+    {"gemm m=1..4096 n=4096 k=1024 variant=wgmma dtype=bf16" FUSED, "sm_90a", {"HGMMA", OVERLAPS}, false},
+    {"gemm m=1..4096 n=4096 k=1024 variant=mma dtype=bf16" FUSED, FROM_80, {"HMMA"}, true},
+    {"gemm m=1..4096 n=4096 k=1024 variant=tiled dtype=bf16" FUSED, ALL, {"FFMA"}, true},
 };
 
 typedef struct target {
