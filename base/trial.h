@@ -42,4 +42,5 @@ typedef struct kj_winner {
     double default_ms; /* 0 if the default config failed */
     kj_effort effort;  /* of all the searches that led to it */
     bool exhaustive;   /* every valid config has been tried */
+    bool is_busy;      /* it was timed beside a program that was at work */
 } kj_winner;

@@ -1,4 +1,4 @@
-#include "store/binaries.h"
+#include "store/cache.h"
 #include "store/connection.h"
 #include "store/schema.h"
 
@@ -43,13 +43,21 @@ static kjit_status check_references(kj_db *db, kj_arena *arena, kj_store_report 
 
 static kjit_status check_binaries(kj_db *db, kj_arena *arena, kj_store_report *report)
 {
-    KJ_QUERY(query, db, "SELECT " KJ_BINARY_COLUMNS " FROM binaries");
+    KJ_QUERY(query, db, "SELECT " KJ_CACHED_COLUMNS " FROM binaries");
     while (kj_query_next(&query)) {
         kj_blob binary;
-        KJ_TRY(survive(kj_column_binary(&query, &binary), arena, report));
+        KJ_TRY(survive(kj_column_cached(&query, "binary", &binary), arena, report));
         report->binaries++;
         report->binary_bytes += (int64_t)binary.bytes;
     }
+    return query.status;
+}
+
+static kjit_status check_recipes(kj_db *db, kj_arena *arena, kj_store_report *report)
+{
+    KJ_QUERY(query, db, "SELECT " KJ_CACHED_COLUMNS " FROM recipes");
+    while (kj_query_next(&query))
+        KJ_TRY(survive(kj_column_cached(&query, "a recipe of", &(kj_blob){0}), arena, report));
     return query.status;
 }
 
@@ -65,6 +73,7 @@ static kjit_status check(kj_db *db, kj_arena *arena, kj_store_report *report)
     KJ_TRY(survive(check_structure(db, arena, report), arena, report));
     KJ_TRY(survive(check_references(db, arena, report), arena, report));
     KJ_TRY(survive(check_binaries(db, arena, report), arena, report));
+    KJ_TRY(survive(check_recipes(db, arena, report), arena, report));
     return survive(count_results(db, report), arena, report);
 }
 

@@ -15,7 +15,7 @@ enum {
 static kjit_status use_memory(kj_store *store)
 {
     kj_db memory;
-    KJ_TRY(kj_db_open(":memory:", 0, &memory));
+    KJ_TRY(kj_db_open(":memory:", &memory));
     kjit_status status = kj_schema_create(&memory);
     if (status != KJIT_OK) {
         sqlite3_close(memory.sqlite);
@@ -45,14 +45,23 @@ static kjit_status ensure_schema(kj_store *store)
     return store->refusal ? use_memory(store) : kj_schema_create(&store->db);
 }
 
+static int wait_ms(const kj_store *store, kj_access access)
+{
+    if (access == KJ_JOTTING)
+        return 0;
+    return store->mode == KJ_STORE_BEST_EFFORT ? SHORT_WAIT_MS : LONG_WAIT_MS;
+}
+
 static kjit_status start(kj_store *store, kj_access access)
 {
+    sqlite3_busy_timeout(store->db.sqlite, wait_ms(store, access));
+
     /* Here and not on opening, so that a file which was locked or on a full disk then gets another chance. */
     if (!store->has_schema)
         KJ_TRY(ensure_schema(store));
 
     /* A writer locks at once, because SQLite does not wait when a reader asks to become a writer. */
-    KJ_TRY(kj_db_run(&store->db, access == KJ_WRITING ? "BEGIN IMMEDIATE" : "BEGIN"));
+    KJ_TRY(kj_db_run(&store->db, access == KJ_READING ? "BEGIN" : "BEGIN IMMEDIATE"));
     store->access = access;
     return kj_schema_check(&store->db);
 }
@@ -62,9 +71,10 @@ kjit_status kj_store_begin(kj_store *store, kj_access access)
     if (store->pid != getpid())
         return KJ_FAIL(KJIT_ERROR_STORE, "%s: the store was opened before a fork; open it again", store->path);
 
-    pthread_mutex_lock(&store->mutex);
+    if ((access == KJ_JOTTING ? pthread_mutex_trylock : pthread_mutex_lock)(&store->mutex) != 0)
+        return KJ_FAIL(KJIT_ERROR_STORE, "%s: another thread is using the store", store->path);
     const char *refusal = store->db.unusable ? "it is damaged or of another format" : store->refusal;
-    if (access == KJ_WRITING && refusal) {
+    if (access != KJ_READING && refusal) {
         pthread_mutex_unlock(&store->mutex);
         return KJ_FAIL(KJIT_ERROR_STORE, "%s: cannot write the store: %s", store->path, refusal);
     }
@@ -83,7 +93,7 @@ static void handle_failure(kj_store *store)
 
 kjit_status kj_store_end(kj_store *store, kjit_status status)
 {
-    if (status == KJIT_OK && store->access == KJ_WRITING)
+    if (status == KJIT_OK && store->access != KJ_READING)
         status = kj_db_run(&store->db, "COMMIT");
     if (!sqlite3_get_autocommit(store->db.sqlite))
         sqlite3_exec(store->db.sqlite, "ROLLBACK", NULL, NULL, NULL);
@@ -126,7 +136,7 @@ static kjit_status open_file(kj_store *store)
         KJ_TRY(kj_path_create(resolved));
 
     /* Even to inspect, the file is opened for writing if it can be: a killed writer's journal must be rolled back. */
-    KJ_TRY(kj_db_open(resolved, store->mode == KJ_STORE_BEST_EFFORT ? SHORT_WAIT_MS : LONG_WAIT_MS, &store->db));
+    KJ_TRY(kj_db_open(resolved, &store->db));
     if (bytes > 0)
         KJ_TRY(kj_schema_check_header(&store->db));
     return store->mode == KJ_STORE_INSPECT ? KJIT_OK : check_writable(store, resolved);
@@ -160,6 +170,7 @@ kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
     *store = (kj_store){
         .mode = mode,
         .pid = getpid(),
+        .cache_bytes = KJ_DEFAULT_CACHE_BYTES,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .refusal = mode == KJ_STORE_INSPECT ? "it is open only for inspection" : NULL,
     };

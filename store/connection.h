@@ -11,11 +11,16 @@
 #include <pthread.h>
 #include <sys/types.h>
 
-typedef enum kj_access { KJ_READING, KJ_WRITING } kj_access;
+typedef enum kj_access {
+    KJ_READING,
+    KJ_WRITING,
+    KJ_JOTTING, /* a write that is not worth a wait: it fails if another thread or process is using the store */
+} kj_access;
 
 struct kj_store {
     kj_store_mode mode;
     pid_t pid;
+    int64_t cache_bytes;   /* the limit */
     pthread_mutex_t mutex; /* held for the whole of a transaction; guards all that changes below */
     kj_db db;
     kj_access access; /* of the transaction under way */

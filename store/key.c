@@ -1,6 +1,22 @@
 #include "store/key.h"
 
+#include "base/wire.h"
 #include "base/words.h"
+
+#include <math.h>
+
+double kj_size_scale(int64_t size)
+{
+    return log2(fmax((double)size, 0.5));
+}
+
+double kj_key_scale(const kj_store_key *key)
+{
+    double scale = 0;
+    for (size_t i = 0; i < key->size_count; i++)
+        scale += kj_size_scale(key->sizes[i]);
+    return scale;
+}
 
 static void bind_model(kj_query *query, const kj_store_key *key)
 {
@@ -25,19 +41,29 @@ kjit_status kj_key_find(kj_db *db, const kj_store_key *key, kj_key_ids *out)
     bind_model(&query, key);
     bind_stamp(&query, key);
     KJ_TRY(kj_query_run(&query));
-    *out = (kj_key_ids){kj_column_int(&query, 0), kj_column_int(&query, 1), kj_column_int(&query, 2)};
+    *out = (kj_key_ids){kj_column_int(&query, 0), kj_column_int(&query, 1), kj_column_int(&query, 2), key->is_busy};
     return KJIT_OK;
 }
 
-static kjit_status add_problem(kj_db *db, const char *spec)
+static kjit_status add_problem(kj_db *db, const kj_store_key *key)
 {
     KJ_SCRATCH(scratch);
+    const char *spec = key->problem;
     kj_words words = {0};
     KJ_TRY(kj_words_split(&scratch, spec, &words));
     if (words.count == 0 || words.items[0].key)
         return KJ_BAD_INPUT("the problem '%s' does not start with an op", spec);
 
-    KJ_QUERY(query, db, "INSERT INTO problems (spec, op) VALUES (:spec, :op)");
+    kj_text sizes = {.arena = &scratch};
+    for (size_t i = 0; i < key->size_count; i++)
+        kj_put_int(&sizes, key->sizes[i]);
+    KJ_NEED(kj_text_string(&sizes));
+
+    KJ_QUERY(query, db,
+             "INSERT INTO problems (spec, op, family, sizes, scale) VALUES (:spec, :op, :family, :sizes, :scale)");
+    kj_bind_text(&query, ":family", key->family);
+    kj_bind_blob(&query, ":sizes", (kj_blob){kj_text_string(&sizes), sizes.length});
+    kj_bind_real(&query, ":scale", kj_key_scale(key));
     kj_bind_text(&query, ":spec", spec);
     kj_bind_text(&query, ":op", words.items[0].value);
     return kj_query_run(&query);
@@ -61,7 +87,7 @@ kjit_status kj_key_add(kj_db *db, const kj_store_key *key, kj_key_ids *out)
 {
     KJ_TRY(kj_key_find(db, key, out));
     if (!out->problem) {
-        KJ_TRY(add_problem(db, key->problem));
+        KJ_TRY(add_problem(db, key));
         out->problem = sqlite3_last_insert_rowid(db->sqlite);
     }
     if (!out->model) {
@@ -77,7 +103,9 @@ kjit_status kj_key_add(kj_db *db, const kj_store_key *key, kj_key_ids *out)
 
 void kj_bind_key(kj_query *query, kj_key_ids ids)
 {
-    kj_bind_int(query, ":problem", ids.problem);
-    kj_bind_int(query, ":model", ids.model);
-    kj_bind_int(query, ":stamp", ids.stamp);
+    const char *const names[] = {":problem", ":model", ":stamp", ":busy"};
+    const int64_t values[] = {ids.problem, ids.model, ids.stamp, ids.is_busy};
+    for (size_t i = 0; i < KJ_COUNT(names); i++)
+        if (sqlite3_bind_parameter_index(query->statement, names[i]))
+            kj_bind_int(query, names[i], values[i]);
 }

@@ -7,6 +7,7 @@
 /* An id is 0, which no row has, where the store lacks that part of the key. */
 typedef struct kj_key_ids {
     int64_t problem, model, stamp;
+    bool is_busy;
 } kj_key_ids;
 
 kjit_status kj_key_find(kj_db *db, const kj_store_key *key, kj_key_ids *out);
@@ -14,5 +15,9 @@ kjit_status kj_key_find(kj_db *db, const kj_store_key *key, kj_key_ids *out);
 /* Adds the rows that are missing. */
 kjit_status kj_key_add(kj_db *db, const kj_store_key *key, kj_key_ids *out);
 
-/* Binds :problem, :model and :stamp. */
+/* Binds those of :problem, :model, :stamp and :busy that the statement has. */
 void kj_bind_key(kj_query *query, kj_key_ids ids);
+
+/* A size as distances between problems see it, and the sum of that over a key's sizes. */
+double kj_size_scale(int64_t size);
+double kj_key_scale(const kj_store_key *key);

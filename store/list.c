@@ -3,24 +3,26 @@
 
 typedef KJ_LIST(kj_store_entry) entry_list;
 
-/* In `latest`, SQLite takes the stamp from the row that gave the maximum. */
+#define ITS_TRIALS                                                                                                     \
+    "FROM trials AS t WHERE (t.problem, t.model, t.stamp, t.busy) = (e.problem, e.model, e.stamp, e.busy)"
+
+/* Of the stamps that an entry may have, SQLite takes the one from the row that gave the maximum. */
 static const char ENTRIES[] =
-    "WITH latest AS (SELECT problem, model, stamp, max(kept_us) FROM trials GROUP BY problem, model),"
-    "     entries AS (SELECT problem, model, stamp FROM winners"
-    "                 UNION ALL"
-    "                 SELECT problem, model, latest.stamp FROM latest LEFT JOIN winners USING (problem, model)"
-    "                 WHERE winners.stamp IS NULL)"
+    "WITH sightings AS (SELECT problem, model, busy, stamp, 1e300 AS weight FROM winners"
+    "                   UNION ALL SELECT problem, model, busy, stamp, kept_us FROM trials"
+    "                   UNION ALL SELECT problem, model, 0, 0, 0 FROM wanted),"
+    "     entries AS (SELECT problem, model, busy, stamp, max(weight) FROM sightings GROUP BY problem, model, busy)"
     " SELECT " KJ_WINNER_COLUMNS ", config IS NOT NULL, spec, backend, name,"
-    "        (SELECT count(*) FROM trials WHERE (problem, model, stamp) = (e.problem, e.model, e.stamp)),"
-    "        (SELECT count(*) FROM trials WHERE (problem, model, stamp) = (e.problem, e.model, e.stamp)"
-    "                                     AND outcome <> 'passed')"
+    "        (SELECT count(*) " ITS_TRIALS "),"
+    "        (SELECT count(*) " ITS_TRIALS " AND outcome <> 'passed'),"
+    "        (SELECT count FROM wanted AS w WHERE (w.problem, w.model, 0) = (e.problem, e.model, e.busy))"
     " FROM entries AS e"
-    " LEFT JOIN winners USING (problem, model)"
+    " LEFT JOIN winners USING (problem, model, busy)"
     " JOIN problems ON problems.id = e.problem"
     " JOIN models ON models.id = e.model"
-    " ORDER BY spec, name, backend";
+    " ORDER BY spec, name, backend, busy";
 
-enum { HAS_WINNER = KJ_AFTER_WINNER, SPEC, BACKEND, MODEL, TRIALS, FAILED };
+enum { HAS_WINNER = KJ_AFTER_WINNER, SPEC, BACKEND, MODEL, TRIALS, FAILED, WANTED };
 
 static kjit_status read_entries(kj_db *db, kj_arena *arena, entry_list *out)
 {
@@ -32,9 +34,11 @@ static kjit_status read_entries(kj_db *db, kj_arena *arena, entry_list *out)
             .model = kj_column_text(&query, MODEL, arena),
             .trials = kj_column_int(&query, TRIALS),
             .failed = kj_column_int(&query, FAILED),
+            .winner = kj_column_winner(&query, arena),
+            .wanted = kj_column_int(&query, WANTED),
         };
-        if (kj_column_int(&query, HAS_WINNER))
-            entry.winner = kj_column_winner(&query, arena);
+        if (!kj_column_int(&query, HAS_WINNER))
+            entry.winner.config = NULL;
         KJ_NEED(KJ_PUSH(arena, out, entry));
     }
     return query.status;

@@ -11,11 +11,15 @@ enum { APPLICATION_ID = 0x6b6a6974 }; /* "kjit" */
  * older systems that clusters run: hence no STRICT tables. */
 static const char TABLES[] =
     "CREATE TABLE problems (\n"
-    "    id   INTEGER PRIMARY KEY,\n"
-    "    spec TEXT NOT NULL UNIQUE,\n"
-    "    op   TEXT NOT NULL CHECK (op <> '')\n"
+    "    id     INTEGER PRIMARY KEY,\n"
+    "    spec   TEXT NOT NULL UNIQUE,\n"
+    "    op     TEXT NOT NULL CHECK (op <> ''),\n"
+    "    family TEXT,\n"
+    "    sizes  BLOB NOT NULL,\n"
+    "    scale  REAL NOT NULL\n"
     ");"
     "CREATE INDEX problems_by_op ON problems (op);"
+    "CREATE INDEX problems_by_scale ON problems (family, scale, sizes);"
 
     "CREATE TABLE models (\n"
     "    id      INTEGER PRIMARY KEY,\n"
@@ -37,6 +41,7 @@ static const char TABLES[] =
     "    problem  INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
     "    model    INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
     "    stamp    INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
+    "    busy     INTEGER NOT NULL CHECK (busy IN (0, 1)),\n"
     "    config   TEXT NOT NULL,\n"
     "    outcome  TEXT NOT NULL CHECK (outcome IN ('passed', 'rejected', 'crashed', 'hung', 'overran', 'wrong')),\n"
     "    ms       REAL CHECK (ms >= 0),\n"
@@ -44,7 +49,7 @@ static const char TABLES[] =
     "    tried_us INTEGER NOT NULL,\n"
     "    kept_us  INTEGER NOT NULL,\n"
     "    reason   TEXT NOT NULL,\n"
-    "    PRIMARY KEY (problem, model, stamp, config),\n"
+    "    PRIMARY KEY (problem, model, stamp, busy, config),\n"
     "    CHECK ((outcome = 'passed') = (ms IS NOT NULL))\n"
     ") WITHOUT ROWID;"
 
@@ -52,6 +57,7 @@ static const char TABLES[] =
     "    problem    INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
     "    model      INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
     "    stamp      INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
+    "    busy       INTEGER NOT NULL CHECK (busy IN (0, 1)),\n"
     "    config     TEXT NOT NULL,\n"
     "    ms         REAL NOT NULL CHECK (ms >= 0),\n"
     "    default_ms REAL CHECK (default_ms > 0),\n"
@@ -59,6 +65,14 @@ static const char TABLES[] =
     "    spent_ms   REAL NOT NULL CHECK (spent_ms >= 0),\n"
     "    exhaustive INTEGER NOT NULL CHECK (exhaustive IN (0, 1)),\n"
     "    kept_us    INTEGER NOT NULL,\n"
+    "    PRIMARY KEY (problem, model, busy)\n"
+    ") WITHOUT ROWID;"
+
+    "CREATE TABLE wanted (\n"
+    "    problem  INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
+    "    model    INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
+    "    count    INTEGER NOT NULL CHECK (count > 0),\n"
+    "    asked_us INTEGER NOT NULL,\n"
     "    PRIMARY KEY (problem, model)\n"
     ") WITHOUT ROWID;"
 
@@ -67,9 +81,25 @@ static const char TABLES[] =
     "    key      BLOB NOT NULL PRIMARY KEY CHECK (length(key) = 16),\n"
     "    checksum BLOB NOT NULL CHECK (length(checksum) = 16),\n"
     "    bytes    INTEGER NOT NULL CHECK (bytes = length(data)),\n"
-    "    kept_us  INTEGER NOT NULL,\n"
+    "    used_us  INTEGER NOT NULL,\n"
     "    data     BLOB NOT NULL\n"
-    ");";
+    ");"
+    "CREATE INDEX binaries_by_use ON binaries (used_us, bytes);"
+
+    "CREATE TABLE recipes (\n"
+    "    problem  INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
+    "    model    INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
+    "    stamp    INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
+    "    config   TEXT NOT NULL,\n"
+    "    origin   TEXT NOT NULL,\n"
+    "    target   TEXT NOT NULL,\n"
+    "    key      BLOB NOT NULL REFERENCES binaries ON DELETE CASCADE,\n"
+    "    checksum BLOB NOT NULL CHECK (length(checksum) = 16),\n"
+    "    bytes    INTEGER NOT NULL CHECK (bytes = length(data)),\n"
+    "    data     BLOB NOT NULL,\n"
+    "    UNIQUE (problem, model, config)\n"
+    ");"
+    "CREATE INDEX recipes_by_key ON recipes (key, bytes);";
 
 /* The start of every SQLite file. Its numbers are big-endian. */
 typedef struct file_header {

@@ -37,7 +37,7 @@ static kjit_status status_of(kj_db *db, int result)
 
 #define CALL(db, call) status_of(db, (errno = 0, (call)))
 
-kjit_status kj_db_open(const char *name, int wait_ms, kj_db *out)
+kjit_status kj_db_open(const char *name, kj_db *out)
 {
     enum { FLAGS = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE };
     kj_db db = {0};
@@ -47,7 +47,6 @@ kjit_status kj_db_open(const char *name, int wait_ms, kj_db *out)
         return status;
     }
     sqlite3_extended_result_codes(db.sqlite, true);
-    sqlite3_busy_timeout(db.sqlite, wait_ms);
     sqlite3_db_config(db.sqlite, SQLITE_DBCONFIG_ENABLE_FKEY, true, NULL);
     *out = db;
     return KJIT_OK;

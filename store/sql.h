@@ -24,7 +24,7 @@ typedef struct kj_db {
 #define KJ_UNUSABLE(db, ...) ((db)->unusable = true, KJ_FAIL(KJIT_ERROR_STORE, __VA_ARGS__))
 
 /* Opens a file that exists, for reading alone if that is all it allows. Takes no lock. */
-kjit_status kj_db_open(const char *name, int wait_ms, kj_db *out);
+kjit_status kj_db_open(const char *name, kj_db *out);
 
 /* Runs statements that have no parameters. */
 kjit_status kj_db_run(kj_db *db, const char *sql);

@@ -1,5 +1,5 @@
-/* The store: trials, winners and binaries in one SQLite file, whose format is in docs/store.md.
- * Any number of threads and processes may use one file. Every write is a transaction of its own.
+/* The store: trials, winners, wanted problems and a cache of binaries and recipes, in one SQLite file, whose format is
+ * in docs/store.md. Any number of threads and processes may use one file. Every write is a transaction of its own.
  * Errors start with the file's path. In a forked child, the parent's store fails each call and is never closed. */
 #pragma once
 
@@ -36,6 +36,14 @@ typedef struct kj_store_key {
     const char *problem;
     const kj_facts *facts;
     kj_hash template_hash;
+
+    /* Times taken beside a busy program are kept apart: they have trials and a winner of their own. */
+    bool is_busy;
+
+    /* As in kj_problem. A problem with no family is near no other. */
+    const char *family;
+    const int64_t *sizes;
+    size_t size_count;
 } kj_store_key;
 
 /* A config has one trial under each stamp; keeping it again replaces it, at the same place in the order. */
@@ -46,7 +54,8 @@ kjit_status kj_store_trials(kj_store *store, const kj_store_key *key, kj_arena *
 
 typedef enum kj_freshness { KJ_ABSENT, KJ_STALE, KJ_FRESH } kj_freshness;
 
-/* A winner is stale if its stamp is not the key's. A best-effort store that can't be read just now has none. */
+/* A winner is stale if its stamp is not the key's. Whether or not the key is busy, a fresh one comes first, and then
+ * one that is not busy. A best-effort store that can't be read just now has none. */
 kjit_status kj_store_find_winner(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_winner *out,
                                  kj_freshness *freshness);
 
@@ -55,16 +64,53 @@ kjit_status kj_store_find_winner(kj_store *store, const kj_store_key *key, kj_ar
  * stamp. */
 kjit_status kj_store_keep_winner(kj_store *store, const kj_store_key *key, const kj_winner *winner, const char *raced);
 
-/* Binaries are a cache, so these never fail: a binary that is absent, unreadable or damaged is a miss, and one that
- * can't be kept is logged. Keeping a key again replaces it. */
+/* The configs of the winners on the key's model whose problems are of its family, nearest first, fresh or
+ * not. The distance is the sum of the logarithms of the sizes' ratios. A store that can't be read has none. */
+enum { KJ_MAX_NEAREST = 8 };
+kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_names *out);
+
+/* Counts one more request for a problem that has no winner, unless the store is in use just now. Keeping a winner
+ * that is not busy clears the count. */
+void kj_store_note_wanted(kj_store *store, const kj_store_key *key);
+
+/* ---- The cache ----
+ * What is absent, unreadable or damaged is a miss, and what can't be kept is logged. Keeping a key again replaces it.
+ * Each addition evicts the binaries that were used longest ago, with their recipes, until all fit in the limit. */
+
+#define KJ_DEFAULT_CACHE_BYTES ((int64_t)1 << 30)
+
+/* For this connection, before other threads use it. */
+void kj_store_limit_cache(kj_store *store, int64_t bytes);
+
 bool kj_store_find_binary(kj_store *store, kj_hash key, kj_arena *arena, kj_blob *out);
 void kj_store_keep_binary(kj_store *store, kj_hash key, kj_blob binary);
 
-/* One problem on one device model. */
+/* What leads from a problem to a binary, with no template or compiler. */
+typedef struct kj_stored_recipe {
+    const char *config;
+    const char *origin; /* as a plan reports it. Read back, it is "winner" just if the config is the model's winner */
+    const char *target; /* of the binary; when keeping, that is taken from the key's facts */
+    kj_hash binary;
+    kj_blob wire;
+} kj_stored_recipe;
+
+typedef KJ_LIST(kj_stored_recipe) kj_stored_recipes;
+
+/* Does nothing if the store has it already, or lacks its binary. */
+void kj_store_keep_recipe(kj_store *store, const kj_store_key *key, const kj_stored_recipe *recipe);
+
+/* The problem's recipes on any model of the key's backend, under any stamp. Those of the key's model come first; among
+ * equals, winners, then those of the key's template, then the newest. */
+kjit_status kj_store_recipes(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_stored_recipes *out);
+
+/* ---- Looking at the whole ---- */
+
+/* One problem on one device model. Results that are busy have an entry of their own, whose `winner.is_busy` is set. */
 typedef struct kj_store_entry {
     const char *problem, *backend, *model;
     int64_t trials, failed; /* under the winner's stamp, or without a winner, under the latest trial's */
     kj_winner winner;       /* its config is null if there is none */
+    int64_t wanted;         /* how often programs have asked for it, and found no winner */
 } kj_store_entry;
 
 /* Visits each entry, ordered by problem and model. An entry is valid only during its visit, which holds no lock. */
@@ -76,5 +122,5 @@ typedef struct kj_store_report {
     kj_names faults; /* empty if the store is sound */
 } kj_store_report;
 
-/* Checks the file's structure, the references between rows, and every binary's checksum. */
+/* Checks the file's structure, the references between rows, and the checksum of every binary and recipe. */
 kjit_status kj_store_check(kj_store *store, kj_arena *arena, kj_store_report *out);

@@ -6,11 +6,12 @@ static kjit_status keep_trial(kj_db *db, const kj_store_key *key, const kj_trial
     kj_key_ids ids;
     KJ_TRY(kj_key_add(db, key, &ids));
 
-    KJ_QUERY(query, db,
-             "INSERT INTO trials (problem, model, stamp, config, outcome, ms, spent_ms, tried_us, kept_us, reason)"
-             " VALUES (:problem, :model, :stamp, :config, :outcome, :ms, :spent_ms, :now, :now, :reason)"
-             " ON CONFLICT (problem, model, stamp, config) DO UPDATE"
-             " SET outcome = :outcome, ms = :ms, spent_ms = :spent_ms, kept_us = :now, reason = :reason");
+    KJ_QUERY(
+        query, db,
+        "INSERT INTO trials (problem, model, stamp, busy, config, outcome, ms, spent_ms, tried_us, kept_us, reason)"
+        " VALUES (:problem, :model, :stamp, :busy, :config, :outcome, :ms, :spent_ms, :now, :now, :reason)"
+        " ON CONFLICT (problem, model, stamp, busy, config) DO UPDATE"
+        " SET outcome = :outcome, ms = :ms, spent_ms = :spent_ms, kept_us = :now, reason = :reason");
     kj_bind_key(&query, ids);
     kj_bind_text(&query, ":config", trial->config);
     kj_bind_text(&query, ":outcome", kj_outcome_name(trial->outcome));
@@ -35,7 +36,7 @@ static kjit_status read_trials(kj_db *db, const kj_store_key *key, kj_arena *are
 
     KJ_QUERY(query, db,
              "SELECT config, ms, reason, spent_ms, outcome FROM trials"
-             " WHERE problem = :problem AND model = :model AND stamp = :stamp ORDER BY tried_us, config");
+             " WHERE (problem, model, stamp, busy) = (:problem, :model, :stamp, :busy) ORDER BY tried_us, config");
     kj_bind_key(&query, ids);
     while (kj_query_next(&query)) {
         kj_trial trial = {

@@ -13,6 +13,7 @@ kj_winner kj_column_winner(kj_query *query, kj_arena *arena)
         .default_ms = kj_column_real(query, 2),
         .effort = {.evals = kj_column_int(query, 3), .ms = kj_column_real(query, 4)},
         .exhaustive = kj_column_int(query, 5),
+        .is_busy = kj_column_int(query, 6),
     };
 }
 
@@ -20,7 +21,8 @@ kj_winner kj_column_winner(kj_query *query, kj_arena *arena)
 static kjit_status read_winner(kj_db *db, kj_key_ids ids, kj_arena *arena, kj_winner *out, kj_freshness *freshness)
 {
     KJ_QUERY(query, db,
-             "SELECT " KJ_WINNER_COLUMNS ", stamp = :stamp FROM winners WHERE problem = :problem AND model = :model");
+             "SELECT " KJ_WINNER_COLUMNS ", stamp = :stamp AS is_fresh FROM winners"
+             " WHERE problem = :problem AND model = :model ORDER BY is_fresh DESC, busy");
     kj_bind_key(&query, ids);
     if (!kj_query_next(&query))
         return query.status;
@@ -67,7 +69,8 @@ static kjit_status write_winner(kj_db *db, kj_key_ids ids, kj_winner winner)
 {
     KJ_QUERY(query, db,
              "REPLACE INTO winners (problem, model, stamp, " KJ_WINNER_COLUMNS ", kept_us) VALUES"
-             " (:problem, :model, :stamp, :config, :ms, nullif(:default_ms, 0), :evals, :spent_ms, :exhaustive, :now)");
+             " (:problem, :model, :stamp, :config, :ms, nullif(:default_ms, 0), :evals, :spent_ms, :exhaustive,"
+             " :busy, :now)");
     kj_bind_key(&query, ids);
     kj_bind_text(&query, ":config", winner.config);
     kj_bind_real(&query, ":ms", winner.ms);
@@ -79,6 +82,14 @@ static kjit_status write_winner(kj_db *db, kj_key_ids ids, kj_winner winner)
     return kj_query_run(&query);
 }
 
+/* What stood in for a winner that is not busy has served its purpose. */
+static kjit_status clear_stand_in(kj_db *db, kj_key_ids ids, const char *sql)
+{
+    KJ_QUERY(query, db, sql);
+    kj_bind_key(&query, ids);
+    return kj_query_run(&query);
+}
+
 static kjit_status keep_winner(kj_db *db, const kj_store_key *key, const kj_winner *offered, const char *raced)
 {
     KJ_SCRATCH(scratch);
@@ -86,7 +97,13 @@ static kjit_status keep_winner(kj_db *db, const kj_store_key *key, const kj_winn
     kj_winner held;
     kj_freshness freshness = KJ_ABSENT;
     KJ_TRY(kj_key_add(db, key, &ids));
+    if (!key->is_busy) {
+        KJ_TRY(clear_stand_in(db, ids, "DELETE FROM winners WHERE problem = :problem AND model = :model AND busy"));
+        KJ_TRY(clear_stand_in(db, ids, "DELETE FROM wanted WHERE problem = :problem AND model = :model"));
+    }
     KJ_TRY(read_winner(db, ids, &scratch, &held, &freshness));
+    if (freshness == KJ_FRESH && held.is_busy != key->is_busy)
+        return KJIT_OK;
     return write_winner(db, ids, freshness == KJ_FRESH ? settle(&held, offered, raced) : *offered);
 }
 

@@ -24,7 +24,7 @@ static void keep_winner(const kj_store_key *key, kj_winner winner, const char *r
 static kj_store_key restamped(int part)
 {
     kj_facts *facts = kj_copy(arena, &FACTS, sizeof FACTS);
-    kj_store_key key = {KEY.problem, facts, KEY.template_hash};
+    kj_store_key key = {KEY.problem, facts, .template_hash = KEY.template_hash};
     char *parts[] = {(char *)key.template_hash.bytes, facts->compiler, facts->driver};
     parts[part][0]++;
     return key;
@@ -83,7 +83,8 @@ START_TEST(trial_with_an_impossible_time_is_refused_whole)
 START_TEST(winner_comes_back_exactly)
 {
     ck_assert_ptr_null(winner_of(store, &KEY, KJ_ABSENT).config);
-    const kj_winner kept[] = {{"a=1", 1.0 / 3, 0.7, {1LL << 40, 0.25}, true}, {"", 0, 0, {0, 0}, false}};
+    const kj_winner kept[] = {{"a=1", 1.0 / 3, 0.7, {1LL << 40, 0.25}, .exhaustive = true},
+                              {"", 0, 0, {0, 0}, .exhaustive = false}};
     keep_winner(&KEY, kept[_i], NULL);
 
     kj_winner winner = winner_of(store, &KEY, KJ_FRESH);
@@ -102,9 +103,9 @@ START_TEST(results_belong_to_one_problem_on_one_model)
     model.model[0]++;
     backend.backend[0]++;
     const kj_store_key others[] = {
-        {"gemm m=8 n=8 k=9", &FACTS, KEY.template_hash},
-        {KEY.problem, &model, KEY.template_hash},
-        {KEY.problem, &backend, KEY.template_hash},
+        {"gemm m=8 n=8 k=9", &FACTS, .template_hash = KEY.template_hash},
+        {KEY.problem, &model, .template_hash = KEY.template_hash},
+        {KEY.problem, &backend, .template_hash = KEY.template_hash},
     };
     winner_of(store, &others[_i], KJ_ABSENT);
     ck_assert_uint_eq(trials_of(store, &others[_i]).count, 0);
@@ -130,8 +131,8 @@ START_TEST(another_stamp_makes_the_winner_stale_and_hides_the_trials)
 START_TEST(stale_winner_gives_way_with_its_time_and_effort)
 {
     kj_store_key later = restamped(0);
-    keep_winner(&KEY, (kj_winner){"old=1", 1, 2, {100, 100}, true}, NULL);
-    keep_winner(&later, (kj_winner){"new=1", 5, 6, {3, 3}, false}, NULL);
+    keep_winner(&KEY, (kj_winner){"old=1", 1, 2, {100, 100}, .exhaustive = true}, NULL);
+    keep_winner(&later, (kj_winner){"new=1", 5, 6, {3, 3}, .exhaustive = false}, NULL);
 
     kj_winner winner = winner_of(store, &later, KJ_FRESH);
     ck_assert_str_eq(winner.config, "new=1");
@@ -154,8 +155,8 @@ static const struct race {
 START_TEST(winner_that_was_not_raced_stays_unless_it_is_slower)
 {
     const struct race *race = &RACES[_i];
-    keep_winner(&KEY, (kj_winner){"held=1", 2, 20, {50, 1000}, true}, NULL);
-    keep_winner(&KEY, (kj_winner){race->offered, race->ms, 30, {10, 4000}, false}, race->raced);
+    keep_winner(&KEY, (kj_winner){"held=1", 2, 20, {50, 1000}, .exhaustive = true}, NULL);
+    keep_winner(&KEY, (kj_winner){race->offered, race->ms, 30, {10, 4000}, .exhaustive = false}, race->raced);
 
     kj_winner winner = winner_of(store, &KEY, KJ_FRESH);
     ck_assert_str_eq(winner.config, race->wins ? race->offered : "held=1");

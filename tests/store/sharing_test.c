@@ -37,7 +37,7 @@ static kjit_status write_rounds(kj_store *store, int writer)
         int serial = writer * ROUNDS + round;
         const char *config = kj_format(&scratch, "serial=%d", serial);
         KJ_TRY(kj_store_keep_trial(store, &KEY, &(kj_trial){config, KJ_PASSED, 1 + serial, "", 1}));
-        KJ_TRY(kj_store_keep_winner(store, &KEY, &(kj_winner){config, 1 + serial, 99, {serial, 1}, false}, NULL));
+        KJ_TRY(kj_store_keep_winner(store, &KEY, &(kj_winner){config, 1 + serial, 99, .effort = {serial, 1}}, NULL));
         kj_store_keep_binary(store, kj_hash_bytes(&serial, sizeof serial), BINARY);
     }
     return KJIT_OK;
@@ -121,7 +121,7 @@ static kjit_status keep_trial_until_killed(int writes)
     writes_left = writes;
     hook_writes(die_when_due);
     KJ_TRY(kj_store_open(PATH, KJ_STORE_DURABLE, &store));
-    return kj_store_keep_trial(store, &(kj_store_key){"other", &FACTS, {{2}}}, &TRIAL);
+    return kj_store_keep_trial(store, &(kj_store_key){"other", &FACTS, .template_hash = {{2}}}, &TRIAL);
 }
 
 START_TEST(kill_at_any_write_loses_only_the_trial_in_flight)

@@ -234,7 +234,7 @@ START_TEST(opening_and_finding_write_nothing)
     hook_writes(forbid_write);
     kj_store *store = open_store(_i);
     assert_filled(store);
-    winner_of(store, &(kj_store_key){"unknown", &FACTS, {{9}}}, KJ_ABSENT);
+    winner_of(store, &(kj_store_key){"unknown", &FACTS, .template_hash = {{9}}}, KJ_ABSENT);
     kj_store_close(store);
 }
 
