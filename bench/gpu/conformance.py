@@ -42,19 +42,19 @@ class Tally:
     is_cut_short: bool = False
 
     def __str__(self) -> str:
-        counts = f"{self.passed} passed, {len(self.failures)} failed" + ", then out of time" * self.is_cut_short
+        counts = f"{self.passed} passed, {len(self.failures)} failed" + ", some not reached in time" * self.is_cut_short
         return "; first: ".join([counts, *self.failures[:1]])
 
 
 def check_conformance(session: Session) -> None:
-    """Many small problems, and then a few with many tiles."""
-    series = [(4, 0, 40)] if session.is_emulated else [(44, 0, 200), (8, 1000, 500)]
+    """Many small problems, and then a few with many tiles, for which some of the time is kept."""
+    series = [(4, 0, 40, 1.0)] if session.is_emulated else [(44, 0, 200, 0.7), (8, 1000, 500, 1.0)]
     variants = _list_variants(session)
     for variant, seconds in session.share(variants, [each.weight for each in variants]):
         with session.attempt(str(variant)):
-            tally, end_s = Tally(), time.monotonic() + seconds
-            for cases, first, most in series:
-                _run_cases(session, variant, tally, end_s, cases, first, [f"most={most}"])
+            tally, start_s = Tally(), time.monotonic()
+            for cases, first, most, ends_at in series:
+                _run_cases(session, variant, tally, start_s + ends_at * seconds, cases, first, [f"most={most}"])
             _conclude(session, str(variant), tally)
 
 
@@ -117,22 +117,19 @@ def _run_cases(
             if tally.passed or tally.failures:
                 return
             raise Skipped("it declines this GPU; the log says why")
-        tally.is_cut_short = ended.status is None and not ended.is_hung
+        is_cut_short = ended.status is None and not ended.is_hung
+        tally.is_cut_short |= is_cut_short
 
         for case in CASE.finditer(ended.output):
             cases, first, verdict = cases - 1, int(case["number"]) + 1, case["verdict"]
             if verdict == "ok":
                 tally.passed += 1
-            elif verdict or not tally.is_cut_short:
+            elif verdict or not is_cut_short:
                 tally.failures.append(f"case {case['number']}: {verdict.removeprefix('FAILED: ') or ended.cause}")
                 if not verdict or "CUDA_ERROR" in verdict:
                     break
         else:
-            if (
-                not tally.is_cut_short
-                and not re.search(r"^\d+ passed, [1-9]", ended.output, re.M)
-                and ended.status != 0
-            ):
+            if not is_cut_short and not re.search(r"^\d+ passed, [1-9]", ended.output, re.M) and ended.status != 0:
                 raise BenchError(ended.cause)
             return
 
