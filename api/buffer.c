@@ -24,7 +24,7 @@ void kjit_buffer_destroy(kjit_buffer *buffer)
     if (!buffer || !kj_context_is_ours(buffer->ctx))
         return;
     kj_device_free(buffer->ctx->device, buffer->memory);
-    kjit_close(buffer->ctx);
+    kj_context_release(buffer->ctx);
     free(buffer);
 }
 

@@ -1,10 +1,9 @@
 #include "api/context.h"
 
-#include "api/query.h"
-#include "base/words.h"
+#include "api/options.h"
+#include "api/process.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 const char *kjit_version(void)
 {
@@ -18,20 +17,29 @@ static kjit_status open_store(kjit_context *ctx, const char *path)
         KJ_NEED(ctx->store_path = kj_copy_text(&ctx->arena, path));
     else if (kj_store_default_path(&ctx->arena, &ctx->store_path) != KJIT_OK)
         kj_log("store: %s", kjit_error());
-    return kj_store_open(ctx->store_path, KJ_STORE_BEST_EFFORT, &ctx->store);
+    KJ_TRY(kj_store_open(ctx->store_path, KJ_STORE_BEST_EFFORT, &ctx->store));
+    kj_store_limit_cache(ctx->store, (int64_t)ctx->cache_bytes);
+    return KJIT_OK;
 }
 
 static kjit_status open_context(kjit_context *ctx, const char *options)
 {
-    static const char *const keys[] = {"device", "store"};
+    static const char *const keys[] = {"device",  "store", "cache_limit", "background_share", "background_memory",
+                                       "profile", "debug"};
     KJ_SCRATCH(scratch);
     kj_words words = {0};
     KJ_TRY(kj_words_split(&scratch, options, &words));
     KJ_TRY(kj_words_check(words, "option", KJ_NAMES(keys)));
+    KJ_TRY(kj_option_bytes(words, "cache_limit", "KJIT_CACHE_LIMIT", &ctx->cache_bytes));
+    KJ_TRY(kj_option_flag(words, "profile", &ctx->is_profiled));
+    KJ_TRY(kj_option_flag(words, "debug", &ctx->is_debug));
 
     KJ_TRY(kj_device_open(kj_setting(words, "device", "KJIT_DEVICE", "auto"), &ctx->device));
     ctx->facts = kj_device_facts(ctx->device);
     kj_log("device: %s (%s)", ctx->facts->device, ctx->facts->model);
+    if (ctx->is_profiled)
+        KJ_TRY(kj_device_allow_stopwatches(ctx->device));
+    KJ_TRY(kj_background_open(ctx, words));
     return open_store(ctx, kj_words_find(words, "store"));
 }
 
@@ -39,9 +47,18 @@ kjit_status kjit_open(const char *options, kjit_context **out)
 {
     KJ_REQUIRE(out);
     *out = NULL;
+    KJ_TRY(kj_process_watch());
     kjit_context *ctx;
     KJ_NEED(ctx = malloc(sizeof *ctx));
-    *ctx = (kjit_context){.pid = getpid(), .holders = 1};
+    *ctx = (kjit_context){
+        .cache_bytes = KJ_DEFAULT_CACHE_BYTES,
+        .lineage = kj_process_lineage(),
+        .holders = 1,
+        .modules = {.lock = PTHREAD_MUTEX_INITIALIZER, .settled = PTHREAD_COND_INITIALIZER},
+        .recent = {.lock = PTHREAD_MUTEX_INITIALIZER, .ops_lock = PTHREAD_MUTEX_INITIALIZER},
+        .search_lock = PTHREAD_MUTEX_INITIALIZER,
+        .background = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER},
+    };
     kjit_status status = open_context(ctx, options);
     if (status == KJIT_OK)
         *out = ctx;
@@ -52,7 +69,7 @@ kjit_status kjit_open(const char *options, kjit_context **out)
 
 bool kj_context_is_ours(const kjit_context *ctx)
 {
-    return ctx->pid == getpid();
+    return ctx->lineage == kj_process_lineage();
 }
 
 kjit_status kj_context_check(const kjit_context *ctx)
@@ -70,14 +87,24 @@ kjit_context *kj_context_hold(kjit_context *ctx)
     return ctx;
 }
 
-void kjit_close(kjit_context *ctx)
+void kj_context_release(kjit_context *ctx)
 {
-    if (!ctx || !kj_context_is_ours(ctx) || --ctx->holders > 0)
+    if (--ctx->holders > 0)
         return;
+    kj_recent_close(&ctx->recent);
     kj_store_close(ctx->store);
     kj_device_close(ctx->device);
     kj_arena_free(&ctx->arena);
     free(ctx);
+}
+
+void kjit_close(kjit_context *ctx)
+{
+    if (!ctx || !kj_context_is_ours(ctx))
+        return;
+    kj_background_stop(ctx);
+    kj_process_withdraw(ctx);
+    kj_context_release(ctx);
 }
 
 kjit_status kjit_wait(kjit_context *ctx, void *stream)
@@ -86,21 +113,15 @@ kjit_status kjit_wait(kjit_context *ctx, void *stream)
     return kj_device_wait(ctx->device, stream);
 }
 
-kjit_status kjit_context_text(kjit_context *ctx, const char *key, const char **out)
+kjit_status kjit_pause(kjit_context *ctx)
 {
     KJ_TRY(kj_context_check(ctx));
-    const kj_reading readings[] = {
-        {"device", .text = ctx->facts->device},
-        {"backend", .text = ctx->facts->backend},
-        {"model", .text = ctx->facts->model},
-        {"store", .text = ctx->store_path ? ctx->store_path : ""},
-    };
-    return kj_query_text(readings, KJ_COUNT(readings), key, out);
+    kj_background_pause(ctx);
+    return KJIT_OK;
 }
 
-kjit_status kjit_context_number(kjit_context *ctx, const char *key, double *out)
+kjit_status kjit_resume(kjit_context *ctx)
 {
     KJ_TRY(kj_context_check(ctx));
-    const kj_reading readings[] = {{"compiled", .number = (double)ctx->compiled}};
-    return kj_query_number(readings, KJ_COUNT(readings), key, out);
+    return kj_background_resume(ctx) ? KJIT_OK : KJ_BAD_INPUT("kjit_resume has no kjit_pause to undo");
 }

@@ -1,11 +1,15 @@
 /* The inside of a context, for the rest of api/ and for the CLI. */
 #pragma once
 
-#include "runtime/runtime.h"
-#include "store/store.h"
+#include "api/background.h"
+#include "api/module.h"
 
-#include <stdatomic.h>
-#include <sys/types.h>
+/* What a context has done so far. */
+typedef struct kj_tally {
+    atomic_llong compiled, compile_us;
+    atomic_llong memory_hits, store_hits;
+    atomic_llong runs;
+} kj_tally;
 
 struct kjit_context {
     kj_arena arena;
@@ -13,9 +17,18 @@ struct kjit_context {
     const kj_facts *facts;
     const char *store_path; /* null if none was given and there is no default */
     kj_store *store;        /* best effort; tuning opens a durable one of its own */
-    pid_t pid;
+    size_t cache_bytes;     /* the store's limit */
+    bool is_profiled, is_debug;
+
+    unsigned lineage;
     atomic_int holders; /* the caller, and each plan and buffer */
-    atomic_llong compiled;
+    kjit_context *next_enrolled;
+
+    kj_tally tally;
+    kj_modules modules;
+    kj_recent recent;
+    pthread_mutex_t search_lock; /* held by a search that a caller waits for */
+    kj_background background;
 };
 
 struct kjit_buffer {
@@ -30,8 +43,9 @@ bool kj_context_is_ours(const kjit_context *ctx);
 /* Fails for a context that is null, or not ours. */
 kjit_status kj_context_check(const kjit_context *ctx);
 
-/* Keeps the context alive until one more kjit_close. */
+/* A context lives until each hold is released, and it is closed. */
 kjit_context *kj_context_hold(kjit_context *ctx);
+void kj_context_release(kjit_context *ctx);
 
 /* Where a range of the buffer starts. Fails unless all of it lies inside. */
 kjit_status kj_buffer_range(const kjit_buffer *buffer, size_t offset_bytes, size_t bytes, kj_ptr *out);

@@ -1,29 +1,36 @@
 /* The inside of a plan, for the rest of api/ and for the CLI. */
 #pragma once
 
-#include "api/context.h"
-#include "api/request.h"
+#include "api/core.h"
 
 struct kjit_plan {
-    kj_arena arena;
     kjit_context *ctx;
-    const kj_problem *problem;
-    const char *origin, *config;
-    kj_recipe recipe;
-    kj_program *program;
-    bool is_binary_kept;
+    kj_core *core;
     kj_ptr workspace;
-    size_t workspace_bytes;
-    kj_bindings defaults; /* the workspace, and the spec's scalars */
+    kj_turn turn;            /* of the runs that use it */
+    kj_stopwatch *stopwatch; /* null unless the context profiles */
+    atomic_llong runs;
 };
 
-/* kjit_plan_create for a problem that is already resolved, and that must outlive the plan. */
-kjit_status kj_plan_create(kjit_context *ctx, const kj_problem *problem, const kj_request *request, kjit_plan **out);
+/* kjit_plan_create for a problem that is already resolved, and that must outlive the context. */
+kjit_status kj_plan_create(kjit_context *ctx, const kj_problem *problem, const kj_request *request,
+                           const kjit_arg *constants, size_t constant_count, kjit_plan **out);
 
-/* What kjit_run would hand to the plan's program for these arguments, all checked. */
-kjit_status kj_plan_bind(const kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_bindings *out);
+/* One run of a plan. Of the bindings, only those that the row's recipe has are set. */
+typedef struct kj_run {
+    const kj_row *row;
+    kj_turn *turn; /* null unless it uses the plan's workspace */
+    kj_bindings bindings;
+} kj_run;
 
-/* The config that a plan would run, with no tuning, and where it comes from: "winner", "nearest" (a stale
- * winner that is still valid) or "default". */
-kjit_status kj_choose_config(kj_store *store, const kj_problem *problem, const kj_facts *facts, const kj_space *space,
-                             kj_config *out, const char **origin);
+/* What kjit_run would queue for these arguments, all checked. */
+kjit_status kj_plan_bind(kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_run *out);
+
+/* Where an argument's array starts. Fails if it is no array, or is known to have fewer than `bytes`. */
+kjit_status kj_arg_memory(const kjit_context *ctx, const kjit_arg *arg, size_t bytes, kj_ptr *out);
+
+/* Fails unless the range holds the size. */
+kjit_status kj_range_check(const kj_scalar *range, int64_t size);
+
+/* The size of an array in a run with these scalars. */
+size_t kj_argument_bytes(const kj_argument *argument, const kj_value *scalars);

@@ -1,26 +1,13 @@
 #include "api/request.h"
 
+#include "api/options.h"
+
 enum { DEFAULT_BUDGET_MS = 30000 };
-
-static kjit_status read_duration(kj_words options, const char *key, double *out_ms)
-{
-    const char *word = kj_words_find(options, key);
-    if (word && !(kj_parse_duration_ms(word, out_ms) && *out_ms > 0))
-        return KJ_BAD_INPUT("%s '%.100s' must be a time above zero, such as 500ms, 30s, 5m or 1h", key, word);
-    return KJIT_OK;
-}
-
-static kjit_status read_count(kj_words options, const char *key, int least, int64_t *out)
-{
-    const char *word = kj_words_find(options, key);
-    if (word && !(kj_parse_int(word, out) && *out >= least))
-        return KJ_BAD_INPUT("%s '%.100s' must be a whole number of at least %d", key, word, least);
-    return KJIT_OK;
-}
 
 static kjit_status read_level(kj_words options, kj_effort_level *out)
 {
-    static const char *const levels[] = {[KJ_INSTANT] = "instant", [KJ_TUNE] = "tune"};
+    static const char *const levels[] = {
+        [KJ_STORED] = "stored", [KJ_INSTANT] = "instant", [KJ_BACKGROUND] = "background", [KJ_TUNE] = "tune"};
     const char *word = kj_setting(options, "effort", "KJIT_EFFORT", levels[KJ_INSTANT]);
     ptrdiff_t found = kj_find_name(KJ_NAMES(levels), word);
     if (found < 0)
@@ -41,18 +28,45 @@ static kjit_status read_cache(kj_words options, bool *is_warm)
 
 kjit_status kj_request_parse(kj_words options, kj_request *out)
 {
-    static const char *const keys[] = {"effort", "budget", "evals", "seed", "deadline", "cache"};
+    static const char *const keys[] = {"effort",   "budget", "evals",         "seed",
+                                       "deadline", "cache",  "deterministic", "max_workspace"};
     int64_t seed = 0;
-    *out = (kj_request){0};
+    *out = (kj_request){.max_workspace_bytes = SIZE_MAX};
     KJ_TRY(kj_words_check(options, "option", KJ_NAMES(keys)));
     KJ_TRY(read_level(options, &out->level));
-    KJ_TRY(read_duration(options, "budget", &out->limit.ms));
-    KJ_TRY(read_duration(options, "deadline", &out->deadline_ms));
-    KJ_TRY(read_count(options, "evals", 1, &out->limit.evals));
-    KJ_TRY(read_count(options, "seed", 0, &seed));
+    KJ_TRY(kj_option_duration(options, "budget", &out->limit.ms));
+    KJ_TRY(kj_option_duration(options, "deadline", &out->deadline_ms));
+    KJ_TRY(kj_option_count(options, "evals", 1, &out->limit.evals));
+    KJ_TRY(kj_option_count(options, "seed", 0, &seed));
     KJ_TRY(read_cache(options, &out->is_cache_warm));
+    KJ_TRY(kj_option_flag(options, "deterministic", &out->is_deterministic));
+    KJ_TRY(kj_option_bytes(options, "max_workspace", NULL, &out->max_workspace_bytes));
     out->seed = (uint64_t)seed;
+    out->room_bytes = out->max_workspace_bytes;
     if (out->limit.ms == 0 && out->limit.evals == 0)
         out->limit.ms = DEFAULT_BUDGET_MS;
+    return KJIT_OK;
+}
+
+kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request)
+{
+    bool is_warm = request->is_cache_warm && !facts->is_cpu;
+    return (kj_store_key){
+        .problem = problem->text,
+        .facts = facts,
+        .template_hash = is_warm ? kj_hash_then(problem->op->hash, "cache=warm") : problem->op->hash,
+        .is_busy = request->rest != NULL,
+        .family = problem->family,
+        .sizes = problem->sizes.items,
+        .size_count = problem->sizes.count,
+    };
+}
+
+kjit_status kj_search_key(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, const kj_request *request,
+                          kj_store_key *out)
+{
+    *out = kj_problem_key(problem, facts, request);
+    if (request->max_workspace_bytes != SIZE_MAX)
+        KJ_NEED(out->problem = kj_format(arena, "%s max_workspace=%zu", problem->text, request->max_workspace_bytes));
     return KJIT_OK;
 }

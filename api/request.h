@@ -2,22 +2,37 @@
 #pragma once
 
 #include "base/words.h"
+#include "store/store.h"
 #include "tuner/tuner.h"
 
-typedef enum kj_effort_level { KJ_INSTANT, KJ_TUNE } kj_effort_level;
+typedef enum kj_effort_level { KJ_STORED, KJ_INSTANT, KJ_BACKGROUND, KJ_TUNE } kj_effort_level;
 
 typedef struct kj_request {
     kj_effort_level level;
     kj_effort limit; /* 30 s if the options give neither a budget nor evals */
     uint64_t seed;
     double deadline_ms;
-    bool is_cache_warm;
+    bool is_cache_warm, is_deterministic;
+    size_t max_workspace_bytes; /* SIZE_MAX if the options give none */
 
-    /* These have no words; they are as in kj_tuning. */
+    /* The rest have no words. */
+    size_t room_bytes; /* the workspace that a config may need: that limit, or what a live plan has reserved */
+
+    /* As in kj_tuning. A search that rests is one beside a busy program. */
     const kj_blob *inputs;
-    bool (*watch)(void *user, const kj_progress *progress);
+    bool (*watch)(void *user, const kj_problem *bucket, const kj_progress *progress);
+    void (*rest)(void *user);
     void *user;
 } kj_request;
 
 /* Reads the options of kjit_plan_create, and KJIT_EFFORT. */
 kjit_status kj_request_parse(kj_words options, kj_request *out);
+
+/* Where the store keeps a problem's results. A GPU's times with a warm cache have a stamp of their own, so they are
+ * never compared with cold ones. */
+kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request);
+
+/* Where it keeps those of this request's searches. That is the same, unless it gives max_workspace: the best that fits
+ * in so much must not pass for the best of all. */
+kjit_status kj_search_key(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, const kj_request *request,
+                          kj_store_key *out);

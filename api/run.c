@@ -1,7 +1,14 @@
-/* Running plans: matching a caller's arguments to the problem's, and checking them. */
+/* Running plans: matching a caller's arguments to the problem's, and checking them. A run of a small kernel takes tens
+ * of nanoseconds, so nothing here allocates, calls the system, or touches more of a table than it needs. */
 #include "api/plan.h"
 
-static kjit_status find_memory(const kjit_plan *plan, const kj_array *array, const kjit_arg *arg, kj_ptr *out)
+#include <inttypes.h>
+
+enum { WORKSPACE_ALIGN_BYTES = 128 };
+
+/* ---- One argument ---- */
+
+kjit_status kj_arg_memory(const kjit_context *ctx, const kjit_arg *arg, size_t bytes, kj_ptr *out)
 {
     if (arg->kind != KJIT_ARG_BUFFER && arg->kind != KJIT_ARG_POINTER)
         return KJ_BAD_INPUT("it is an array, so give it with kjit_buf or kjit_ptr");
@@ -9,91 +16,186 @@ static kjit_status find_memory(const kjit_plan *plan, const kj_array *array, con
         return KJ_BAD_INPUT("its offset is negative");
     *out = (kj_ptr){arg->memory, (size_t)arg->integer};
     if (!arg->memory)
-        return array->bytes ? KJ_BAD_INPUT("it is null") : KJIT_OK;
+        return bytes ? KJ_BAD_INPUT("it is null") : KJIT_OK;
     if (arg->kind == KJIT_ARG_POINTER)
         return KJIT_OK;
 
     const kjit_buffer *buffer = arg->memory;
-    if (buffer->ctx != plan->ctx)
+    if (buffer->ctx != ctx)
         return KJ_BAD_INPUT("its buffer belongs to another context");
-    return kj_buffer_range(buffer, (size_t)arg->integer, array->bytes, out);
+    return kj_buffer_range(buffer, (size_t)arg->integer, bytes, out);
 }
 
-static kjit_status bind_array(const kjit_plan *plan, const kj_array *array, const kjit_arg *arg, kj_ptr *out)
+size_t kj_argument_bytes(const kj_argument *argument, const kj_value *scalars)
 {
-    const kj_device *device = plan->ctx->device;
-    KJ_TRY(find_memory(plan, array, arg, out));
-    if (!array->bytes)
-        return KJIT_OK;
-    if (!kj_device_is_aligned(device, *out, kj_dtype_bytes(array->dtype)))
-        return KJ_BAD_INPUT("it is not aligned to its %s elements", kj_dtype_name(array->dtype));
+    KJ_SCRATCH(unused); /* integers need no memory */
+    kj_value bytes;
+    bool is_known = kj_expr_eval(&unused, argument->bytes, scalars, &bytes) == KJIT_OK;
+    return is_known ? (size_t)bytes.integer : argument->array.bytes;
+}
 
-    size_t wanted_bytes = plan->problem->align_bytes, bytes = wanted_bytes;
-    while (!kj_device_is_aligned(device, *out, bytes))
+static kjit_status explain_misalignment(const kj_core *core, const kj_array *array, kj_ptr start)
+{
+    size_t wanted_bytes = core->problem->align_bytes, bytes = wanted_bytes;
+    if (!kj_device_is_aligned(core->ctx->device, start, kj_dtype_bytes(array->dtype)))
+        return KJ_BAD_INPUT("it is not aligned to its %s elements", kj_dtype_name(array->dtype));
+    while (!kj_device_is_aligned(core->ctx->device, start, bytes))
         bytes /= 2;
-    if (bytes < wanted_bytes)
-        return KJ_BAD_INPUT("it is aligned to %zu bytes, and the plan needs %zu: add align=%zu to the spec", bytes,
-                            wanted_bytes, bytes);
+    return KJ_BAD_INPUT("it is aligned to %zu bytes, and the plan needs %zu: add align=%zu to the spec", bytes,
+                        wanted_bytes, bytes);
+}
+
+static kjit_status bind_array(const kj_core *core, const kj_argument *argument, const kjit_arg *arg,
+                              const kj_value *scalars, kj_ptr *out)
+{
+    if (argument->is_constant)
+        return KJ_BAD_INPUT("it is constant, so the plan has had it since it was made");
+    size_t bytes = core->range_count ? kj_argument_bytes(argument, scalars) : argument->array.bytes;
+    KJ_TRY(kj_arg_memory(core->ctx, arg, bytes, out));
+
+    size_t item_bytes = kj_dtype_bytes(argument->array.dtype), align_bytes = core->problem->align_bytes;
+    if (bytes && !kj_device_is_aligned(core->ctx->device, *out, item_bytes > align_bytes ? item_bytes : align_bytes))
+        return explain_misalignment(core, &argument->array, *out);
     return KJIT_OK;
+}
+
+static kjit_status bind_workspace(const kj_core *core, const kjit_arg *arg, kj_ptr *out)
+{
+    KJ_TRY(kj_arg_memory(core->ctx, arg, core->workspace_bytes, out));
+    if (core->workspace_bytes && !kj_device_is_aligned(core->ctx->device, *out, WORKSPACE_ALIGN_BYTES))
+        return KJ_BAD_INPUT("it is not aligned to %d bytes", WORKSPACE_ALIGN_BYTES);
+    return KJIT_OK;
+}
+
+kjit_status kj_range_check(const kj_scalar *range, int64_t size)
+{
+    if (size >= range->least && size <= range->value.integer)
+        return KJIT_OK;
+    return KJ_BAD_INPUT("%" PRId64 " is outside the plan's range, %s=%" PRId64 "..%" PRId64, size, range->name,
+                        range->least, range->value.integer);
 }
 
 static kjit_status bind_scalar(const kj_scalar *scalar, const kjit_arg *arg, kj_value *out)
 {
+    *out = arg->kind == KJIT_ARG_INT ? kj_int(arg->integer) : kj_real(arg->real);
+    if (scalar->is_range)
+        return arg->kind == KJIT_ARG_INT ? kj_range_check(scalar, arg->integer)
+                                         : KJ_BAD_INPUT("it is a size, so give it with kjit_int");
     if (arg->kind != KJIT_ARG_INT && arg->kind != KJIT_ARG_FLOAT)
         return KJ_BAD_INPUT("it is a scalar, so give it with kjit_int or kjit_float");
     int64_t element;
-    *out = arg->kind == KJIT_ARG_INT ? kj_int(arg->integer) : kj_real(arg->real);
     return kj_value_store(*out, scalar->dtype, &element);
 }
 
-/* The problem's arrays, and then its scalars. */
-typedef struct parameters {
-    const char *names[KJ_MAX_BUFFERS + KJ_MAX_VARIABLES];
-    bool is_given[KJ_MAX_BUFFERS + KJ_MAX_VARIABLES];
-    size_t count;
-} parameters;
-
-static kjit_status bind_one(const kjit_plan *plan, parameters *all, const kjit_arg *arg, kj_bindings *out)
+static kjit_status about(const kjit_arg *arg, kjit_status status)
 {
-    if (!arg->name)
-        return KJ_BAD_INPUT("an argument's name is null");
-    kj_names names = {all->names, all->count, 0};
-    ptrdiff_t found = kj_find_name(names, arg->name);
-    if (found < 0)
-        return KJ_UNKNOWN("argument", arg->name, names);
-    if (all->is_given[found])
-        return KJ_BAD_INPUT("the argument '%s' is given twice", arg->name);
-    all->is_given[found] = true;
-
-    const kj_problem *problem = plan->problem;
-    ptrdiff_t scalar = found - (ptrdiff_t)problem->arguments.count;
-    kjit_status status = scalar < 0
-                             ? bind_array(plan, &problem->arguments.items[found].array, arg, &out->buffers[found])
-                             : bind_scalar(&problem->scalars.items[scalar], arg, &out->variables[scalar]);
     return status == KJIT_OK ? KJIT_OK : KJ_FAIL(status, "argument '%s': %s", arg->name, kjit_error());
 }
 
-static kjit_status bind_all(const kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_bindings *out)
-{
-    parameters all = {0};
-    KJ_EACH (argument, plan->problem->arguments)
-        all.names[all.count++] = argument->array.name;
-    KJ_EACH (scalar, plan->problem->scalars)
-        all.names[all.count++] = scalar->name;
+/* ---- All of them ---- */
 
-    *out = plan->defaults;
-    for (size_t i = 0; i < arg_count; i++)
-        KJ_TRY(bind_one(plan, &all, &args[i], out));
-    for (size_t i = 0; i < plan->problem->arguments.count; i++)
-        if (!all.is_given[i])
-            return KJ_BAD_INPUT("the array '%s' is missing", all.names[i]);
+/* The caller's arguments, in the order of the core's parameters: each as its place plus one, or 0 if it is absent. */
+typedef struct matches {
+    uint8_t of[KJ_MAX_BUFFERS + KJ_MAX_VARIABLES + 1];
+} matches;
+
+static bool is_named(const char *name, const char *given)
+{
+    while (*name && *name == *given)
+        name++, given++;
+    return *name == *given;
+}
+
+static kjit_status match(kj_names parameters, const kjit_arg *args, size_t arg_count, matches *out)
+{
+    for (size_t i = 0; i < arg_count; i++) {
+        const char *name = args[i].name;
+        if (!name)
+            return KJ_BAD_INPUT("an argument's name is null");
+        size_t at = 0;
+        while (at < parameters.count && !is_named(parameters.items[at], name))
+            at++;
+        if (at == parameters.count)
+            return KJ_UNKNOWN("argument", name, parameters);
+        if (out->of[at])
+            return KJ_BAD_INPUT("the argument '%s' is given twice", name);
+        out->of[at] = (uint8_t)(i + 1);
+    }
     return KJIT_OK;
 }
 
-kjit_status kj_plan_bind(const kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_bindings *out)
+static kjit_status bind_scalars(const kj_problem *problem, const kjit_arg *args, const uint8_t *given, kj_value *out)
+{
+    for (size_t i = 0; i < problem->scalars.count; i++) {
+        const kj_scalar *scalar = &problem->scalars.items[i];
+        if (given[i])
+            KJ_TRY(about(&args[given[i] - 1], bind_scalar(scalar, &args[given[i] - 1], &out[i])));
+        else if (scalar->is_range)
+            return KJ_BAD_INPUT("the size '%s' is missing: the plan is for a range, so each run gives it with kjit_int",
+                                scalar->name);
+        else
+            out[i] = scalar->value;
+    }
+    return KJIT_OK;
+}
+
+static kjit_status bind_arrays(const kj_core *core, const kjit_arg *args, const uint8_t *given, const kj_value *scalars,
+                               kj_ptr *out)
+{
+    const kj_argument *missing = NULL; /* told last, since a mistake in another may be its cause */
+    for (size_t i = 0; i < core->problem->arguments.count; i++) {
+        const kj_argument *argument = &core->problem->arguments.items[i];
+        if (given[i])
+            KJ_TRY(about(&args[given[i] - 1], bind_array(core, argument, &args[given[i] - 1], scalars, &out[i])));
+        else if (!argument->is_constant && !missing)
+            missing = argument;
+    }
+    return missing ? KJ_BAD_INPUT("the array '%s' is missing", missing->array.name) : KJIT_OK;
+}
+
+static kjit_status bind_all(kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_run *out)
+{
+    const kj_core *core = plan->core;
+    matches given = {0};
+    kj_value scalars[KJ_MAX_VARIABLES];
+    KJ_TRY(match(core->parameters, args, arg_count, &given));
+    KJ_TRY(bind_scalars(core->problem, args, given.of + core->problem->arguments.count, scalars));
+    KJ_TRY(bind_arrays(core, args, given.of, scalars, out->bindings.buffers));
+    out->row = kj_table_find(core, core->table, scalars);
+
+    size_t own = given.of[core->parameters.count - 1];
+    kj_ptr workspace = {0};
+    out->turn = NULL;
+    if (own) {
+        KJ_TRY(about(&args[own - 1], bind_workspace(core, &args[own - 1], &workspace)));
+    } else if (out->row->workspace_bytes) {
+        workspace = plan->workspace;
+        out->turn = &plan->turn;
+    }
+    kj_row_bind(core, out->row, scalars, workspace, &out->bindings);
+    return KJIT_OK;
+}
+
+kjit_status kj_plan_bind(kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_run *out)
 {
     kjit_status status = bind_all(plan, args, arg_count, out);
-    return status == KJIT_OK ? KJIT_OK : KJ_FAIL(status, "%s: %s", plan->problem->op->name, kjit_error());
+    return status == KJIT_OK ? KJIT_OK : KJ_FAIL(status, "%s: %s", plan->core->problem->op->name, kjit_error());
+}
+
+/* ---- Queueing ---- */
+
+typedef struct order {
+    kj_run run;
+    void *stream;
+} order;
+
+static kjit_status queue(void *user)
+{
+    const order *self = user;
+    const kj_run *run = &self->run;
+    kj_program *program = run->row->module->program;
+    return run->turn ? kj_turn_run(run->turn, program, &run->bindings, self->stream)
+                     : kj_program_run(program, &run->bindings, self->stream);
 }
 
 kjit_status kjit_run(kjit_plan *plan, const kjit_arg *args, size_t arg_count, void *stream)
@@ -103,7 +205,13 @@ kjit_status kjit_run(kjit_plan *plan, const kjit_arg *args, size_t arg_count, vo
         KJ_REQUIRE(args);
     KJ_TRY(kj_context_check(plan->ctx));
 
-    kj_bindings bindings;
-    KJ_TRY(kj_plan_bind(plan, args, arg_count, &bindings));
-    return kj_program_run(plan->program, &bindings, stream);
+    order self;
+    self.stream = stream;
+    KJ_TRY(kj_plan_bind(plan, args, arg_count, &self.run));
+    KJ_TRY(plan->stopwatch ? kj_stopwatch_time(plan->stopwatch, stream, queue, &self) : queue(&self));
+    plan->runs++;
+    plan->ctx->tally.runs++;
+    if (kj_module_note_run(self.run.row->module))
+        kj_background_nudge(plan->ctx);
+    return KJIT_OK;
 }

@@ -4,53 +4,106 @@
 
 /* One search, and where its results go. */
 typedef struct campaign {
-    kj_arena *arena;
+    kjit_context *ctx;
     const kj_request *request;
-    kj_store *store;
+    bool tops_up;
+    kj_chooser chooser; /* whose store is the one in use */
     kj_store_key key;
-    kj_space space;
     kj_tuning tuning;
-    kj_winner stored; /* its config is null unless it is fresh */
+    kj_blob inputs[KJ_MAX_BUFFERS];
+    kj_winner stored; /* its config is null unless it is fresh, and can stand as this search's own */
 } campaign;
 
-kj_store_key kj_results_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request)
+/* ---- What the tuner is told, and tells ---- */
+
+/* A live plan gains from a winner even if the store can't keep it. */
+static kjit_status if_it_matters(const campaign *self, kjit_status status)
 {
-    kj_store_key key = {problem->text, facts, problem->op->hash};
-    if (request->is_cache_warm && !facts->is_cpu)
-        key.template_hash = kj_hash_then(key.template_hash, "cache=warm");
-    return key;
+    return status == KJIT_ERROR_STORE && self->key.is_busy ? KJIT_OK : status;
 }
 
 static kjit_status keep_trial(void *user, const kj_trial *trial)
 {
     campaign *self = user;
-    return kj_store_keep_trial(self->store, &self->key, trial);
+    return if_it_matters(self, kj_store_keep_trial(self->chooser.store, &self->key, trial));
 }
 
 static bool pass_on_progress(void *user, const kj_progress *progress)
 {
-    const kj_request *request = ((campaign *)user)->request;
-    return !request->watch || request->watch(request->user, progress);
+    const campaign *self = user;
+    return !self->request->watch || self->request->watch(self->request->user, self->tuning.problem, progress);
 }
 
-/* A fresh winner is the incumbent, and a stale one only a hint. */
-static kjit_status recall(campaign *self, kj_store *store)
+static void pass_on_rest(void *user)
 {
+    const kj_request *request = ((campaign *)user)->request;
+    request->rest(request->user);
+}
+
+/* An array that grows with a range is of the wrong size for most buckets, which then go without. */
+static void brief_tuner(campaign *self, size_t bucket_count)
+{
+    const kj_request *request = self->request;
+    const kj_problem *bucket = self->chooser.problem;
+    for (size_t i = 0; request->inputs && i < bucket->arguments.count; i++)
+        if (request->inputs[i].bytes == bucket->arguments.items[i].array.bytes)
+            self->inputs[i] = request->inputs[i];
+
+    int64_t shares = (int64_t)bucket_count;
+    self->tuning = (kj_tuning){
+        .problem = bucket,
+        .facts = self->ctx->facts,
+        .space = &self->chooser.space,
+        .inputs = self->inputs,
+        .limit = {request->limit.evals ? (request->limit.evals - 1) / shares + 1 : 0,
+                  request->limit.ms / (double)shares},
+        .seed = request->seed,
+        .deadline_ms = request->deadline_ms,
+        .is_cache_warm = request->is_cache_warm,
+        .max_workspace_bytes = &request->room_bytes,
+        .keep = keep_trial,
+        .watch = pass_on_progress,
+        .rest = request->rest ? pass_on_rest : NULL,
+        .user = self,
+    };
+}
+
+/* ---- What the store holds ---- */
+
+static bool has_had_enough(const campaign *self)
+{
+    const kj_winner *winner = &self->stored;
+    kj_effort limit = self->tuning.limit;
+    if (!self->tops_up || !winner->config)
+        return false;
+    bool is_unassailable = self->key.is_busy && !winner->is_busy;
+    return is_unassailable || winner->exhaustive || (limit.evals && winner->effort.evals >= limit.evals) ||
+           (limit.ms > 0 && winner->effort.ms >= limit.ms);
+}
+
+/* A fresh winner is the incumbent. One that is stale, or for an offline search, busy, is only a hint. */
+static kjit_status recall(campaign *self, const kj_store_key *key)
+{
+    kj_arena *arena = self->chooser.arena;
     kj_winner winner;
     kj_freshness freshness;
-    KJ_TRY(kj_store_find_winner(store, &self->key, self->arena, &winner, &freshness));
-    self->stored = freshness == KJ_FRESH ? winner : (kj_winner){0};
+    kj_choice choice = {0};
+    KJ_TRY(kj_store_find_winner(self->chooser.store, key, arena, &winner, &freshness));
+    if (freshness == KJ_FRESH && (key->is_busy || !winner.is_busy))
+        KJ_TRY(kj_choose_named(&self->chooser, winner.config, "winner", &choice));
+    self->stored = choice.config ? winner : (kj_winner){0};
     self->tuning.incumbent = self->stored.config;
-    self->tuning.hints = (kj_names){0};
-    if (freshness == KJ_STALE)
-        KJ_NEED(KJ_PUSH(self->arena, &self->tuning.hints, winner.config));
-    return kj_store_trials(store, &self->key, self->arena, &self->tuning.history);
+    if (freshness != KJ_ABSENT)
+        KJ_NEED(KJ_PUSH(arena, &self->tuning.hints, winner.config));
+    return if_it_matters(self, kj_store_trials(self->chooser.store, key, arena, &self->tuning.history));
 }
 
-static bool has_had(const kj_winner *winner, kj_effort limit)
+/* A search within max_workspace is needless if the best of all fits. */
+static kjit_status recall_either(campaign *self)
 {
-    return winner->config && (winner->exhaustive || (limit.evals && winner->effort.evals >= limit.evals) ||
-                              (limit.ms > 0 && winner->effort.ms >= limit.ms));
+    kj_store_key common = kj_problem_key(self->chooser.problem, self->ctx->facts, self->request);
+    KJ_TRY(recall(self, &common));
+    return has_had_enough(self) || kj_same(common.problem, self->key.problem) ? KJIT_OK : recall(self, &self->key);
 }
 
 static kj_tuned as_stored(const campaign *self)
@@ -58,6 +111,7 @@ static kj_tuned as_stored(const campaign *self)
     kj_tuned tuned = {.winner = self->stored, .trials = (int64_t)self->tuning.history.count};
     KJ_EACH (trial, self->tuning.history)
         tuned.failed += trial->outcome != KJ_PASSED;
+    kj_log("tune: %s: the store holds enough effort", self->key.problem);
     return tuned;
 }
 
@@ -69,61 +123,96 @@ static double budget_left_ms(double budget_ms, kj_trials history)
     return fmax(budget_ms, 1);
 }
 
+/* ---- The search ---- */
+
 static kjit_status keep_winner(campaign *self, const kj_tuned *tuned)
 {
-    const kj_tuning *tuning = &self->tuning;
-    if (tuned->binary.bytes) {
-        kj_config config;
-        kj_recipe recipe;
-        KJ_TRY(kj_config_parse(&self->space, tuned->winner.config, &config));
-        KJ_TRY(kj_generate(self->arena, tuning->problem, tuning->facts, &self->space, &config, &recipe));
-        kj_store_keep_binary(self->store, kj_recipe_key(&recipe, tuning->facts), tuned->binary);
+    kj_store *store = self->chooser.store;
+    kj_choice choice;
+    KJ_TRY(kj_choose_named(&self->chooser, tuned->winner.config, "winner", &choice));
+    if (choice.config && tuned->binary.bytes) {
+        kj_store_key key = kj_problem_key(self->tuning.problem, self->ctx->facts, self->request);
+        kj_stored_recipe recipe;
+        KJ_TRY(kj_choice_to_store(self->chooser.arena, &choice, key.facts, &recipe));
+        kj_store_keep_binary(store, recipe.binary, tuned->binary);
+        kj_store_keep_recipe(store, &key, &recipe);
     }
-    return kj_store_keep_winner(self->store, &self->key, &tuned->winner, tuning->incumbent);
+    KJ_TRY(if_it_matters(self, kj_store_keep_winner(store, &self->key, &tuned->winner, self->tuning.incumbent)));
+    kj_recent_forget(&self->ctx->recent, self->key.family);
+    return KJIT_OK;
 }
 
-static kjit_status search(campaign *self, bool tops_up, kj_tuned *out)
+static kjit_status search(campaign *self, kj_tuned *out)
 {
     kj_tuning *tuning = &self->tuning;
-    KJ_TRY(recall(self, self->store));
-    if (tops_up && tuning->limit.ms > 0)
+    KJ_TRY(recall_either(self));
+    if (has_had_enough(self)) {
+        *out = as_stored(self);
+        return KJIT_OK;
+    }
+    if (self->tops_up && tuning->limit.ms > 0)
         tuning->limit.ms = budget_left_ms(tuning->limit.ms, tuning->history);
-    KJ_TRY(kj_tune(self->arena, tuning, out));
+    kj_log("tune: %s: searching on from %zu trials", self->key.problem, tuning->history.count);
+    KJ_TRY(kj_tune(self->chooser.arena, tuning, out));
+    self->ctx->tally.compiled += out->compiled;
     return out->winner.config ? keep_winner(self, out) : KJIT_OK;
 }
 
-kjit_status kj_context_tune(kjit_context *ctx, const kj_problem *problem, const kj_request *request, bool tops_up,
-                            kj_arena *arena, kj_tuned *out)
+/* Two searches at once would spoil each other's times, and may be for the same problem. */
+static kjit_status search_alone(campaign *self, kj_tuned *out)
 {
-    campaign self = {.arena = arena, .request = request, .key = kj_results_key(problem, ctx->facts, request)};
-    self.tuning = (kj_tuning){
-        .problem = problem,
-        .facts = ctx->facts,
-        .space = &self.space,
-        .inputs = request->inputs,
-        .limit = request->limit,
-        .seed = request->seed,
-        .deadline_ms = request->deadline_ms,
-        .is_cache_warm = request->is_cache_warm,
-        .keep = keep_trial,
-        .watch = pass_on_progress,
-        .user = &self,
-    };
+    kjit_context *ctx = self->ctx;
+    const char *path = ctx->store_path;
+    if (!path)
+        KJ_TRY(kj_store_default_path(self->chooser.arena, &path));
+    KJ_TRY(kj_store_open(path, KJ_STORE_DURABLE, &self->chooser.store));
+    kj_store_limit_cache(self->chooser.store, (int64_t)ctx->cache_bytes);
+
+    pthread_mutex_lock(&ctx->search_lock);
+    kj_background_pause(ctx);
+    kjit_status status = search(self, out);
+    kj_background_resume(ctx);
+    pthread_mutex_unlock(&ctx->search_lock);
+    kj_store_close(self->chooser.store);
+    return status;
+}
+
+kjit_status kj_tune_bucket(kjit_context *ctx, kj_problems buckets, size_t index, const kj_request *request,
+                           bool tops_up, kj_arena *arena, kj_tuned *out)
+{
+    const kj_problem *bucket = buckets.items[index];
+    campaign self = {ctx, request, tops_up, .chooser = {arena, ctx->store, ctx->facts, bucket, .request = request}};
     *out = (kj_tuned){0};
-    KJ_TRY(kj_problem_space(arena, problem, ctx->facts, &self.space));
+    brief_tuner(&self, buckets.count);
+    KJ_TRY(kj_search_key(arena, bucket, ctx->facts, request, &self.key));
+    KJ_TRY(kj_problem_space(arena, bucket, ctx->facts, &self.chooser.space));
+    if (self.key.is_busy)
+        return search(&self, out);
 
     /* Asked of the context's own store, so that a read-only one which holds enough effort will do. */
-    if (tops_up && recall(&self, ctx->store) == KJIT_OK && has_had(&self.stored, request->limit)) {
+    if (tops_up && recall_either(&self) == KJIT_OK && has_had_enough(&self)) {
         *out = as_stored(&self);
         return KJIT_OK;
     }
+    return search_alone(&self, out);
+}
 
-    const char *path = ctx->store_path;
-    if (!path)
-        KJ_TRY(kj_store_default_path(arena, &path));
-    KJ_TRY(kj_store_open(path, KJ_STORE_DURABLE, &self.store));
-    kjit_status status = search(&self, tops_up, out);
-    kj_store_close(self.store);
-    ctx->compiled += out->compiled;
-    return status;
+kjit_status kj_tune_buckets(kjit_context *ctx, const kj_problem *problem, const kj_request *request, bool tops_up,
+                            kj_arena *arena, kj_findings *out)
+{
+    kj_problems buckets;
+    KJ_TRY(kj_problem_buckets(arena, problem, &buckets));
+    *out = (kj_findings){0};
+    for (size_t i = 0; i < buckets.count; i++) {
+        kj_finding finding = {.bucket = buckets.items[i]};
+        KJ_TRY(kj_tune_bucket(ctx, buckets, i, request, tops_up, arena, &finding.tuned));
+        KJ_NEED(KJ_PUSH(arena, out, finding));
+        if (finding.tuned.interrupted)
+            return KJIT_OK;
+    }
+    if (buckets.count > 1) { /* it has no winner of its own, whose keeping would do this */
+        kj_store_key key = kj_problem_key(problem, ctx->facts, request);
+        kj_store_clear_wanted(ctx->store, &key);
+    }
+    return KJIT_OK;
 }

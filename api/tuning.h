@@ -2,15 +2,23 @@
 #pragma once
 
 #include "api/context.h"
-#include "api/request.h"
 
-/* Where the store keeps the results of such a request. A GPU's times with a warm cache have a stamp of their own, so
- * they are never compared with cold ones. */
-kj_store_key kj_results_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request);
-
-/* Keeps each trial as it ends, then the winner and its binary. Fails if the store can't keep them.
+/* Tunes one of a problem's buckets, with an equal share of the request's limits. Keeps each trial as it ends, then the
+ * winner with its binary and recipe. A search that rests keeps what it can; any other fails if the store can't keep its
+ * results, and has the context to itself.
  *
  * With `tops_up`, the budget is for all the searches so far, so a winner that has had that much is returned as it is.
  * Without, as for `kjit tune`, it is for this call. Evals always count the trials in the store. */
-kjit_status kj_context_tune(kjit_context *ctx, const kj_problem *problem, const kj_request *request, bool tops_up,
-                            kj_arena *arena, kj_tuned *out);
+kjit_status kj_tune_bucket(kjit_context *ctx, kj_problems buckets, size_t index, const kj_request *request,
+                           bool tops_up, kj_arena *arena, kj_tuned *out);
+
+typedef struct kj_finding {
+    const kj_problem *bucket;
+    kj_tuned tuned;
+} kj_finding;
+
+typedef KJ_LIST(kj_finding) kj_findings;
+
+/* The same for each bucket, smallest first, until one is interrupted. */
+kjit_status kj_tune_buckets(kjit_context *ctx, const kj_problem *problem, const kj_request *request, bool tops_up,
+                            kj_arena *arena, kj_findings *out);

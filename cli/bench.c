@@ -44,14 +44,14 @@ static kjit_status bench(kj_call *call)
         return KJIT_OK;
 
     KJ_ASIDE();
-    kj_bindings bindings;
+    kj_run run = {0};
     kj_timing timing;
     KJ_TRY(kj_job_run(&job)); /* the warm-up */
-    KJ_TRY(kj_plan_bind(job.plan, job.args, job.problem->arguments.count, &bindings));
+    KJ_TRY(kj_plan_bind(job.plan, job.args, job.arg_count, &run));
     __attribute__((cleanup(kj_rotation_close))) kj_rotation rotation = {0};
     if (!job.request.is_cache_warm)
-        KJ_TRY(open_rotation(&job, &bindings, &rotation));
-    KJ_TRY(kj_measure(job.ctx->device, job.plan->program, &bindings, &rotation, MEASURE_MS, 0, &timing));
+        KJ_TRY(open_rotation(&job, &run.bindings, &rotation));
+    KJ_TRY(kj_measure(job.ctx->device, run.row->module->program, &run.bindings, &rotation, MEASURE_MS, 0, &timing));
     return describe(&job, &timing, rotation.copies);
 }
 

@@ -16,7 +16,7 @@ static const struct {
 } FLAGS[KJ_FLAG_COUNT] = {
     [KJ_FLAG_IN] = {"--in", "NAME=FILE", "read the array NAME from a .npy file; once for each array"},
     [KJ_FLAG_OUT] = {"--out", "NAME=FILE", "write the array NAME to a .npy file; once for each array"},
-    [KJ_FLAG_EFFORT] = {"--effort", "EFFORT", "instant, or tune to search first"},
+    [KJ_FLAG_EFFORT] = {"--effort", "EFFORT", "instant; stored, to never compile; or tune, to search first"},
     [KJ_FLAG_BUDGET] = {"--budget", "TIME", "how long to search: 500ms, 30s, 5m, 1h (30s if no limit)"},
     [KJ_FLAG_EVALS] = {"--evals", "N", "how many configs to try, those in the store included"},
     [KJ_FLAG_SEED] = {"--seed", "N", "seeds the search and the random inputs"},

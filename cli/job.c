@@ -5,12 +5,13 @@
 #include "cli/layout.h"
 #include "cli/search.h"
 #include "cli/spec.h"
+#include "codegen/sightings.h"
 #include "tuner/fill.h"
 
 void kj_job_close(kj_job *job)
 {
-    for (size_t i = 0; i < KJ_COUNT(job->args); i++)
-        kjit_buffer_destroy(job->args[i].memory);
+    for (size_t i = 0; i < KJ_COUNT(job->buffers); i++)
+        kjit_buffer_destroy(job->buffers[i]);
     kjit_plan_destroy(job->plan);
     kjit_close(job->ctx);
 }
@@ -45,6 +46,8 @@ static kjit_status read_request(const kj_call *call, const char *effort, kj_requ
             KJ_NEED(KJ_PUSH(call->arena, &options, (kj_word){name + strlen("--"), value}));
     }
     KJ_TRY(kj_request_parse(options, out));
+    if (out->level == KJ_BACKGROUND) /* which would end with the command; KJIT_EFFORT may be meant for other programs */
+        out->level = KJ_INSTANT;
     if (search_flag && out->level != KJ_TUNE)
         return KJ_BAD_INPUT("%s is for a search; add --effort tune", search_flag);
     return KJIT_OK;
@@ -66,6 +69,51 @@ static kjit_status read_files(const kj_call *call, kj_npy *files, kj_sightings *
     return KJIT_OK;
 }
 
+static kjit_status add_range(kj_job *job, const kj_scalar *range)
+{
+    int64_t size;
+    KJ_NEED(kj_problem_size_bounds(job->problem, range->name, &size, &size));
+    if (kj_range_check(range, size) != KJIT_OK)
+        return KJ_BAD_INPUT("%s: the files give %s, and %s", job->problem->op->name, range->name, kjit_error());
+    job->args[job->arg_count++] = kjit_int(range->name, size);
+    return KJIT_OK;
+}
+
+/* The files are of one size in each range, so they are checked against the problem of that size. */
+static kjit_status resolve(kj_job *job, kj_words spec, kj_sightings sightings)
+{
+    kj_arena *arena = job->call->arena;
+    kj_words keys = {0}, ranges = {0};
+    for (const kj_word *word = spec.items + 1; word < spec.items + spec.count; word++) {
+        kj_words *list = word->key && strstr(word->value, "..") ? &ranges : &keys;
+        KJ_NEED(KJ_PUSH(arena, list, *word));
+    }
+    if (!ranges.count || spec.items[0].key) {
+        KJ_TRY(kj_problem_resolve(arena, spec, sightings, &job->problem));
+        job->planned = job->problem;
+        return KJIT_OK;
+    }
+
+    const kj_op *op;
+    kj_words inferred = keys;
+    inferred.capacity = inferred.count;
+    KJ_TRY(kj_op_load(arena, spec.items[0].value, &op));
+    KJ_TRY(kj_infer_keys(arena, op, sightings, &inferred, &(kj_words){0}));
+    KJ_EACH (range, ranges)
+        if (!kj_words_find(inferred, range->key))
+            KJ_NEED(KJ_PUSH(arena, &keys, (kj_word){range->key, strstr(range->value, "..") + strlen("..")}));
+    kjit_status status = kj_problem_of(arena, op, keys, sightings, &job->problem);
+    if (status != KJIT_OK && !sightings.count) /* a malformed range is better told as one */
+        KJ_TRY(kj_problem_resolve(arena, spec, sightings, &job->planned));
+    KJ_TRY(status);
+
+    KJ_TRY(kj_problem_with(arena, job->problem, ranges, &job->planned));
+    KJ_EACH (scalar, job->planned->scalars)
+        if (scalar->is_range)
+            KJ_TRY(add_range(job, scalar));
+    return KJIT_OK;
+}
+
 kjit_status kj_job_read(kj_job *job, const char *effort)
 {
     const kj_call *call = job->call;
@@ -76,7 +124,7 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
     KJ_TRY(read_request(call, effort, &job->request));
     KJ_NEED(files = KJ_NEW(call->arena, kj_npy, call->flags[KJ_FLAG_IN].count));
     KJ_TRY(read_files(call, files, &sightings));
-    KJ_TRY(kj_problem_resolve(call->arena, spec, sightings, &job->problem));
+    KJ_TRY(resolve(job, spec, sightings));
 
     for (size_t i = 0, at; i < sightings.count; i++) {
         KJ_TRY(kj_problem_find_array(job->problem, sightings.items[i].array, &at));
@@ -110,21 +158,6 @@ kjit_status kj_job_open(kj_job *job)
     return kjit_open(options.data, &job->ctx);
 }
 
-kjit_status kj_job_plan(kj_job *job)
-{
-    KJ_TRY(kj_job_open(job));
-    kj_request request = job->request;
-    if (request.level == KJ_TUNE) {
-        /* Not left to the plan, which would go on to compile after an interrupt, and can't tell what was kept. */
-        kj_tuned tuned;
-        KJ_TRY(kj_search_watched(job, true, &tuned));
-        if (tuned.interrupted)
-            return kj_search_describe(job, &tuned);
-        request.level = KJ_INSTANT;
-    }
-    return kj_plan_create(job->ctx, job->problem, &request, &job->plan);
-}
-
 static kjit_status fill_buffer(const kj_job *job, size_t argument, kjit_buffer *buffer)
 {
     const kj_array *array = &job->problem->arguments.items[argument].array;
@@ -140,17 +173,40 @@ static kjit_status fill_buffer(const kj_job *job, size_t argument, kjit_buffer *
     return kjit_buffer_write(buffer, 0, values, array->bytes);
 }
 
+static kjit_status create_plan(kj_job *job, const kj_request *request)
+{
+    KJ_ASIDE();
+    kjit_arg constants[KJ_MAX_BUFFERS];
+    size_t constant_count = 0;
+    for (size_t i = 0; i < job->problem->arguments.count; i++) {
+        const kj_argument *argument = &job->problem->arguments.items[i];
+        KJ_TRY(kjit_buffer_create(job->ctx, argument->array.bytes, &job->buffers[i]));
+        KJ_TRY(fill_buffer(job, i, job->buffers[i]));
+        kjit_arg *arg = argument->is_constant ? &constants[constant_count++] : &job->args[job->arg_count++];
+        *arg = kjit_buf(argument->array.name, job->buffers[i]);
+    }
+    return kj_plan_create(job->ctx, job->planned, request, constants, constant_count, &job->plan);
+}
+
+kjit_status kj_job_plan(kj_job *job)
+{
+    KJ_TRY(kj_job_open(job));
+    kj_request request = job->request;
+    if (request.level == KJ_TUNE) {
+        /* Not left to the plan, which would go on to compile after an interrupt, and can't tell what was kept. */
+        kj_findings findings;
+        KJ_TRY(kj_search_watched(job, true, &findings));
+        if (findings.items[findings.count - 1].tuned.interrupted)
+            return kj_search_describe(job, findings);
+        request.level = KJ_INSTANT;
+    }
+    return create_plan(job, &request);
+}
+
 kjit_status kj_job_run(kj_job *job)
 {
     KJ_ASIDE();
-    for (size_t i = 0; i < job->problem->arguments.count; i++) {
-        const kj_array *array = &job->problem->arguments.items[i].array;
-        kjit_buffer *buffer;
-        KJ_TRY(kjit_buffer_create(job->ctx, array->bytes, &buffer));
-        job->args[i] = kjit_buf(array->name, buffer);
-        KJ_TRY(fill_buffer(job, i, buffer));
-    }
-    KJ_TRY(kjit_run(job->plan, job->args, job->problem->arguments.count, NULL));
+    KJ_TRY(kjit_run(job->plan, job->args, job->arg_count, NULL));
     return kjit_wait(job->ctx, NULL);
 }
 
@@ -159,19 +215,27 @@ kjit_status kj_job_run(kj_job *job)
 kjit_status kj_job_describe(const kj_job *job, const char *config, long long compiled)
 {
     const kj_facts *facts = job->ctx->facts;
-    kj_text_add(&job->call->text, "problem   %s\ndevice    %s (%s)\nconfig    %s\ncompiled  %lld\n", job->problem->text,
+    kj_text_add(&job->call->text, "problem   %s\ndevice    %s (%s)\nconfig    %s\ncompiled  %lld\n", job->planned->text,
                 facts->device, facts->model, config ? config : "none passed yet", compiled);
     return kj_call_answer(job->call,
-                          KJ_JSON_OBJECT({"problem", kj_json_text(job->problem->text)},
+                          KJ_JSON_OBJECT({"problem", kj_json_text(job->planned->text)},
                                          {"device", json_string(facts->device)}, {"model", kj_json_text(facts->model)},
                                          {"config", kj_json_text(config)}, {"compiled", json_integer(compiled)}));
 }
 
 kjit_status kj_job_describe_plan(const kj_job *job)
 {
-    KJ_TRY(kj_job_describe(job, job->plan->config, job->ctx->compiled));
-    kj_text_add(&job->call->text, "origin    %s\n", job->plan->origin);
-    return kj_call_answer(job->call, KJ_JSON_OBJECT({"origin", json_string(job->plan->origin)}));
+    kj_run run;
+    KJ_TRY(kj_plan_bind(job->plan, job->args, job->arg_count, &run));
+    KJ_TRY(kj_job_describe(job, run.row->module->stored.config, job->ctx->tally.compiled));
+    kj_text_add(&job->call->text, "origin    %s\n", run.row->origin);
+    KJ_TRY(kj_call_answer(job->call, KJ_JSON_OBJECT({"origin", json_string(run.row->origin)})));
+    if (job->planned == job->problem)
+        return KJIT_OK;
+
+    const char *ran = job->problem->text, *bucket = run.row->problem->text;
+    kj_text_add(&job->call->text, "bucket    %s\nran       %s\n", bucket, ran);
+    return kj_call_answer(job->call, KJ_JSON_OBJECT({"bucket", kj_json_text(bucket)}, {"ran", kj_json_text(ran)}));
 }
 
 double kj_giga_per_second(double amount, double ms)

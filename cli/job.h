@@ -7,7 +7,8 @@
 
 typedef struct kj_job {
     kj_call *call;
-    const kj_problem *problem;
+    const kj_problem *planned; /* as the spec has it */
+    const kj_problem *problem; /* of the one run: each range is at the size that the files give, or else its top */
     kj_request request;
     kjit_context *ctx;
     kjit_plan *plan;
@@ -15,7 +16,11 @@ typedef struct kj_job {
     /* One for each of the problem's arguments. */
     const kj_npy *files[KJ_MAX_BUFFERS]; /* null where there is no --in */
     kj_blob inputs[KJ_MAX_BUFFERS];      /* the same, laid out as the buffers are */
-    kjit_arg args[KJ_MAX_BUFFERS];
+    kjit_buffer *buffers[KJ_MAX_BUFFERS];
+
+    /* The run's: the arrays that are not constant, and the sizes that have ranges. */
+    kjit_arg args[KJ_MAX_BUFFERS + KJ_MAX_RANGES];
+    size_t arg_count;
 } kj_job;
 
 /* Declares a job that is closed when it goes out of scope. */
@@ -31,12 +36,12 @@ bool kj_job_reads(const kj_job *job, size_t argument);
 
 kjit_status kj_job_open(kj_job *job);
 
-/* Opens the device, tunes if the request says so, and creates the plan. If the search is interrupted there is no plan,
- * and the call's answer says what was kept. */
+/* Opens the device, tunes if the request says so, puts the arrays on the device, and creates the plan. An array with no
+ * file is random if it is read, and otherwise zeroed. If the search is interrupted there is no plan, and the call's
+ * answer says what was kept. */
 kjit_status kj_job_plan(kj_job *job);
 
-/* Puts the arrays on the device, and runs the plan to completion. An array with no file is random if it is read, and
- * otherwise zeroed. */
+/* Runs the plan to completion. */
 kjit_status kj_job_run(kj_job *job);
 
 /* Each starts the call's answer: with the problem, device, config (which may be null) and count of compiles; or with

@@ -51,7 +51,7 @@ static kjit_status fetch(const kj_job *job, size_t argument, kj_blob *out)
     const kj_array *array = &job->problem->arguments.items[argument].array;
     void *buffer;
     KJ_NEED(buffer = kj_alloc(job->call->arena, array->bytes, 1));
-    KJ_TRY(kjit_buffer_read(job->args[argument].memory, 0, buffer, array->bytes));
+    KJ_TRY(kjit_buffer_read(job->buffers[argument], 0, buffer, array->bytes));
     return kj_layout_output(job->call->arena, array, job->files[argument], buffer, out);
 }
 
@@ -98,7 +98,8 @@ const kj_command kj_run_command = {
     .summary = "run a problem once, from .npy files to .npy files",
     .details = "Runs a problem once, with the store's winner or else the default config. Each\n"
                "array that is read needs an --in; the sizes and dtype that the files give need\n"
-               "no key. An output file is written whole or not at all.\n\n" KJ_SPEC_HELP,
+               "no key. An output file is written whole or not at all. A range runs at the size\n"
+               "that the files give.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit run gemm --in a=a.npy --in b=b.npy --out c=c.npy\n"
                 "  kjit run saxpy.cl alpha=3 --in x=x.npy --in y=y.npy --out y=y.npy --effort tune\n",
     .flags = KJ_TAKES(IN) | KJ_TAKES(OUT) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,

@@ -1,6 +1,7 @@
-#include "api/plan.h"
+#include "api/choice.h"
 #include "cli/json.h"
 #include "cli/spec.h"
+#include "runtime/runtime.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -68,17 +69,15 @@ static json_t *describe_space(kj_text *text, const subject *shown)
 
 /* ---- The code of one config ---- */
 
-static kjit_status choose_config(const kj_call *call, const subject *shown, kj_config *out, const char **origin)
+/* An architecture that is only named has no winners, so an empty store stands in. */
+static kjit_status choose(const kj_call *call, const subject *shown, kj_choice *out)
 {
-    *origin = "default";
-    if (kj_call_flag(call, KJ_FLAG_ARCH))
-        return kj_space_default(&shown->space, 0, out);
-
-    const char *path;
-    kj_store *store;
-    KJ_TRY(kj_call_inspect_store(call, &path, &store));
-    kjit_status status = kj_choose_config(store, shown->problem, &shown->facts, &shown->space, out, origin);
-    kj_store_close(store);
+    kj_request request = {.max_workspace_bytes = SIZE_MAX, .room_bytes = SIZE_MAX};
+    kj_chooser chooser = {call->arena, NULL, &shown->facts, shown->problem, &request, shown->space};
+    KJ_TRY(kj_call_flag(call, KJ_FLAG_ARCH) ? kj_store_open(NULL, KJ_STORE_INSPECT, &chooser.store)
+                                            : kj_call_inspect_store(call, &(const char *){0}, &chooser.store));
+    kjit_status status = kj_choose(&chooser, out);
+    kj_store_close(chooser.store);
     return status;
 }
 
@@ -87,19 +86,16 @@ static kjit_status describe_code(kj_call *call, const subject *shown, emit what,
     if (what != EMIT_SOURCE && shown->facts.language != KJ_CUDA)
         return KJ_BAD_INPUT("--emit %s is for CUDA, which %s is not; name an architecture, as in --arch sm_90a",
                             EMITS[what], shown->facts.device);
-    kj_config config;
-    kj_recipe recipe;
-    const char *origin, *config_text;
-    KJ_TRY(choose_config(call, shown, &config, &origin));
-    KJ_NEED(config_text = kj_config_text(call->arena, &shown->space, &config));
-    KJ_TRY(kj_generate(call->arena, shown->problem, &shown->facts, &shown->space, &config, &recipe));
+    kj_choice choice;
+    KJ_TRY(choose(call, shown, &choice));
 
+    const kj_recipe recipe = choice.recipe;
     kj_blob code = {recipe.source, strlen(recipe.source)};
     if (what != EMIT_SOURCE)
         KJ_TRY(kj_cuda_compile(call->arena, &recipe, &shown->facts, what == EMIT_PTX ? KJ_PTX : KJ_CUBIN, &code));
     kj_text_append(&call->text, code.data, code.bytes);
     KJ_NEED(kj_text_string(&call->text));
-    *out = KJ_JSON_OBJECT({"config", kj_json_text(config_text)}, {"origin", json_string(origin)},
+    *out = KJ_JSON_OBJECT({"config", kj_json_text(choice.config)}, {"origin", json_string(choice.origin)},
                           {"options", kj_json_names(recipe.options)},
                           {EMITS[what], what == EMIT_CUBIN ? kj_json_base64(code) : kj_json_text(call->text.data)});
     return KJIT_OK;

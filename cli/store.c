@@ -14,17 +14,22 @@ static kjit_status add_entry(void *user, const kj_store_entry *entry)
     const kj_winner *winner = &entry->winner;
     kj_text_add(list->text, "%s\n  on %s (%s): %" PRId64 " trial%s, %" PRId64 " failed\n", entry->problem, entry->model,
                 entry->backend, entry->trials, entry->trials == 1 ? "" : "s", entry->failed);
+    if (winner->is_busy)
+        kj_text_add(list->text, "  timed beside a busy program\n");
     if (winner->config)
         kj_text_add(list->text, "  %.4g ms with %s\n", winner->ms, winner->config);
     else
         kj_text_add(list->text, "  no winner yet\n");
+    if (entry->wanted)
+        kj_text_add(list->text, "  wanted %" PRId64 " time%s\n", entry->wanted, entry->wanted == 1 ? "" : "s");
 
     json_t *fields =
         KJ_JSON_OBJECT({"problem", kj_json_text(entry->problem)}, {"backend", kj_json_text(entry->backend)},
                        {"model", kj_json_text(entry->model)}, {"trials", json_integer(entry->trials)},
                        {"failed", json_integer(entry->failed)}, {"config", kj_json_text(winner->config)},
                        {"best_ms", kj_json_measure(winner->ms)}, {"default_ms", kj_json_measure(winner->default_ms)},
-                       {"exhaustive", json_boolean(winner->exhaustive)});
+                       {"exhaustive", json_boolean(winner->exhaustive)}, {"busy", json_boolean(winner->is_busy)},
+                       {"wanted", json_integer(entry->wanted)});
     KJ_NEED(list->entries = kj_json_append(list->entries, fields));
     return KJIT_OK;
 }
@@ -88,7 +93,8 @@ const kj_command kj_store_command = {
     .name = "store",
     .usage = "list|check",
     .summary = "list what the store holds, or check it for damage",
-    .details = "list   shows each tuned problem on each device model, with its winner.\n"
+    .details = "list   shows each tuned problem on each device model, with its winner,\n"
+               "       and how often programs have wanted one that has none.\n"
                "check  checks the file's structure, its references and each binary's checksum,\n"
                "       and exits with 1 if it finds a fault.\n\n"
                "Neither needs a device. A store that does not exist is empty, and is not created.\n",

@@ -52,14 +52,29 @@ KJIT_API const char *kjit_version(void);
 
 /* Options, each beating its environment variable:
  *   device=auto|opencl[:N]|cuda[:N]   KJIT_DEVICE; auto by default
- *   store=FILE                        KJIT_STORE; $XDG_CACHE_HOME/kjit/store.db by default */
+ *   store=FILE                        KJIT_STORE; $XDG_CACHE_HOME/kjit/store.db by default
+ *   cache_limit=1G                    KJIT_CACHE_LIMIT; for the binaries in the store (K, M or G)
+ *   background_share=0.25             of the time, that effort=background may spend searching
+ *   background_memory=BYTES           that such a search may take; a quarter of the device's by default
+ *   profile=1                         adds up each plan's time on the device, with no wait for it
+ *   debug=1                           keeps each kernel's source in a file, and its line information, for profilers */
 KJIT_API kjit_status kjit_open(const char *options, kjit_context **out);
+
+/* Stops tuning in the background, even if plans live on. So does leaving the process. */
 KJIT_API void kjit_close(kjit_context *ctx);
+
+/* Holds off tuning in the background until as many kjit_resume. When kjit_pause returns, the search's process and its
+ * memory are gone; it goes on later from the trials so far. */
+KJIT_API kjit_status kjit_pause(kjit_context *ctx);
+KJIT_API kjit_status kjit_resume(kjit_context *ctx);
 
 /* Waits for everything queued on `stream`: a CUstream, a cl_command_queue, or null for the context's own. */
 KJIT_API kjit_status kjit_wait(kjit_context *ctx, void *stream);
 
-/* Text keys: device, backend, model, store. Number keys: compiled (how many kernels this context has compiled).
+/* Text keys: device, backend, model, compiler, driver, target, store. Number keys:
+ *   is_cpu, has_f64, arch, units, max_block, max_shared_bytes, vector_bytes, cache_bytes, memory_bytes: of the device
+ *   compiled, compile_ms, cache_hits, memory_hits, store_hits, runs, used_memory_bytes, peak_memory_bytes: so far
+ *   tuning: how many plans the background has yet to finish
  * Text lives as long as the context. */
 KJIT_API kjit_status kjit_context_text(kjit_context *ctx, const char *key, const char **out);
 KJIT_API kjit_status kjit_context_number(kjit_context *ctx, const char *key, double *out);
@@ -120,26 +135,39 @@ static inline kjit_arg kjit_offset(kjit_arg array, size_t offset_bytes)
 
 /* ---- Plans: one problem, ready to run ---- */
 
-/* `spec` is an op's name, or the path of a .cl or .cu template, followed by its keys. Options:
- *   effort=instant   KJIT_EFFORT; the store's winner, or else the default config. Compiles at most one config.
- *   effort=tune      searches first, unless the store already holds as much effort as these ask for:
- *   budget=30s       the time that the search may take (ms, s, m or h)
- *   evals=N          the number of distinct configs to try
- *   seed=N           seeds the search
- *   deadline=10s     how long one run of a candidate may take before it counts as hung
- * No op takes constant arguments, so `constant_count` must be 0. */
+/* `spec` is an op's name, or the path of a .cl or .cu template, followed by its keys. A size may be a range, as in
+ * m=1..4096. Options:
+ *   effort=instant      KJIT_EFFORT; the store's winner, the nearest tuned problem's, or else the default config.
+ *                       Compiles at most one config.
+ *   effort=stored       loads a binary from the store, or fails; never compiles
+ *   effort=background   as instant, and then searches and swaps the winner into the plan
+ *   effort=tune         searches first, unless the store already holds as much effort as these ask for:
+ *   budget=30s          the time that the search may take (ms, s, m or h)
+ *   evals=N             the number of distinct configs to try
+ *   seed=N              seeds the search
+ *   deadline=10s        how long one run of a candidate may take before it counts as hung
+ *   cache=cold|warm     whether a GPU's cache holds the arrays when the search times a run
+ *   max_workspace=16M   rules out configs that need more
+ *   deterministic=1     never swaps
+ * `constants` are input arrays that every run would give alike, such as weights. They must be complete, or queued on
+ * the context's own stream. The plan copies them, and runs leave them out. */
 KJIT_API kjit_status kjit_plan_create(kjit_context *ctx, const char *spec, const char *options,
                                       const kjit_arg *constants, size_t constant_count, kjit_plan **out);
-
-/* PoCL finishes compiling at a plan's first run, so on it, this is when a new binary goes to the store. */
 KJIT_API void kjit_plan_destroy(kjit_plan *plan);
 
-/* Queues one run on `stream` (as for kjit_wait) and returns. Every array must be given, aligned as the spec's `align`
- * key says (16 bytes by default); a scalar that is left out has the spec's value. */
+/* Queues one run on `stream` (as for kjit_wait) and returns; never allocates, compiles or waits for the device. Every
+ * array that is not constant must be given, aligned as the spec's `align` key says (16 bytes by default), and so must
+ * each size that has a range. A scalar that is left out has the spec's value.
+ *
+ * Runs that use the plan's workspace take turns, whatever their streams. A run may bring its own instead, as the array
+ * "workspace": workspace_bytes long, and aligned to 128. */
 KJIT_API kjit_status kjit_run(kjit_plan *plan, const kjit_arg *args, size_t arg_count, void *stream);
 
-/* Text keys: problem, origin (winner; nearest, for a stale winner; or default), config, source.
- * Number keys: flops, bytes, workspace_bytes, and bytes.NAME (the size of the array NAME).
+/* Text keys: problem, origin (winner, nearest or default), config, source, bucket (the sizes that the config serves).
+ * Number keys: flops, bytes, bytes.NAME (the size of the array NAME), workspace_bytes, prepared_bytes, compile_ms,
+ * runs, rows, tuning (1 until the background has finished), generation (the swaps so far: capture a graph again when it
+ * changes), and with profile=1, timed_runs and device_ms.
+ * Sizes may follow the key, as in "config m=100"; a range that is left out is at its top.
  * Text lives as long as the plan. */
 KJIT_API kjit_status kjit_plan_text(kjit_plan *plan, const char *key, const char **out);
 KJIT_API kjit_status kjit_plan_number(kjit_plan *plan, const char *key, double *out);

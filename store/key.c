@@ -109,3 +109,10 @@ void kj_bind_key(kj_query *query, kj_key_ids ids)
         if (sqlite3_bind_parameter_index(query->statement, names[i]))
             kj_bind_int(query, names[i], values[i]);
 }
+
+kjit_status kj_key_run(kj_db *db, kj_key_ids ids, const char *sql)
+{
+    KJ_QUERY(query, db, sql);
+    kj_bind_key(&query, ids);
+    return kj_query_run(&query);
+}

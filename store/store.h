@@ -72,6 +72,7 @@ kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_arena 
 /* Counts one more request for a problem that has no winner, unless the store is in use just now. Keeping a winner
  * that is not busy clears the count. */
 void kj_store_note_wanted(kj_store *store, const kj_store_key *key);
+void kj_store_clear_wanted(kj_store *store, const kj_store_key *key);
 
 /* ---- The cache ----
  * What is absent, unreadable or damaged is a miss, and what can't be kept is logged. Keeping a key again replaces it.

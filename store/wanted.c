@@ -18,3 +18,16 @@ void kj_store_note_wanted(kj_store *store, const kj_store_key *key)
     if (kj_store_begin(store, KJ_JOTTING) == KJIT_OK)
         kj_store_end(store, count_request(&store->db, key));
 }
+
+static kjit_status clear_count(kj_db *db, const kj_store_key *key)
+{
+    kj_key_ids ids;
+    KJ_TRY(kj_key_find(db, key, &ids));
+    return kj_key_run(db, ids, "DELETE FROM wanted WHERE problem = :problem AND model = :model");
+}
+
+void kj_store_clear_wanted(kj_store *store, const kj_store_key *key)
+{
+    if (kj_store_begin(store, KJ_JOTTING) == KJIT_OK)
+        kj_store_end(store, clear_count(&store->db, key));
+}

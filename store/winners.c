@@ -82,14 +82,6 @@ static kjit_status write_winner(kj_db *db, kj_key_ids ids, kj_winner winner)
     return kj_query_run(&query);
 }
 
-/* What stood in for a winner that is not busy has served its purpose. */
-static kjit_status clear_stand_in(kj_db *db, kj_key_ids ids, const char *sql)
-{
-    KJ_QUERY(query, db, sql);
-    kj_bind_key(&query, ids);
-    return kj_query_run(&query);
-}
-
 static kjit_status keep_winner(kj_db *db, const kj_store_key *key, const kj_winner *offered, const char *raced)
 {
     KJ_SCRATCH(scratch);
@@ -97,9 +89,9 @@ static kjit_status keep_winner(kj_db *db, const kj_store_key *key, const kj_winn
     kj_winner held;
     kj_freshness freshness = KJ_ABSENT;
     KJ_TRY(kj_key_add(db, key, &ids));
-    if (!key->is_busy) {
-        KJ_TRY(clear_stand_in(db, ids, "DELETE FROM winners WHERE problem = :problem AND model = :model AND busy"));
-        KJ_TRY(clear_stand_in(db, ids, "DELETE FROM wanted WHERE problem = :problem AND model = :model"));
+    if (!key->is_busy) { /* what stood in for this winner has served its purpose */
+        KJ_TRY(kj_key_run(db, ids, "DELETE FROM winners WHERE problem = :problem AND model = :model AND busy"));
+        KJ_TRY(kj_key_run(db, ids, "DELETE FROM wanted WHERE problem = :problem AND model = :model"));
     }
     KJ_TRY(read_winner(db, ids, &scratch, &held, &freshness));
     if (freshness == KJ_FRESH && held.is_busy != key->is_busy)

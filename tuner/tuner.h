@@ -26,8 +26,7 @@ typedef struct kj_tuning {
     double deadline_ms; /* for one run of a candidate; 0 derives it from the times seen so far */
     bool is_cache_warm; /* on a GPU, times runs without rotating among copies of the arrays */
 
-    /* If not null, a config that needs more workspace is rejected, and `keep` is not told. The history and the
-     * incumbent must hold no such config. */
+    /* If not null, a config that needs more workspace is rejected, and `keep` is not told. */
     const size_t *max_workspace_bytes;
 
     kj_trials history;     /* under the same stamp; only those that hung under a shorter deadline are tried again */

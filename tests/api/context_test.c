@@ -146,7 +146,6 @@ static int use_in_child(caller *user)
         blames_fork(kjit_buffer_create(user->ctx, 1, &(kjit_buffer *){0})),
         blames_fork(kjit_plan_create(user->ctx, SPEC, NULL, NULL, 0, &(kjit_plan *){0})),
         blames_fork(kjit_open("device=opencl", &(kjit_context *){0})),
-        blames_fork(kjit_open("device=auto", &(kjit_context *){0})),
     };
     leave(user);
     for (size_t i = 0; i < KJ_COUNT(steps); i++)

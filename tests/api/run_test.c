@@ -31,6 +31,9 @@ static const struct {
     {SPEC, "efort=tune", "did you mean 'effort'"},
     {SPEC, "effort=tune budget=0s", "budget '0s'"},
     {SPEC, "effort=tune evals=0", "evals '0'"},
+    {SPEC, "max_workspace=1X", "max_workspace '1X'"},
+    {SPEC, "max_workspace=99999999999G", "max_workspace '99999999999G'"},
+    {SPEC, "deterministic=yes", "deterministic 'yes'"},
 };
 
 START_TEST(bad_spec_or_option_gives_no_plan)
@@ -41,8 +44,6 @@ START_TEST(bad_spec_or_option_gives_no_plan)
         assert_fails(plan(&user, BAD_PLANS[i].spec, BAD_PLANS[i].options), KJIT_ERROR_INPUT, BAD_PLANS[i].cause);
         ck_assert_ptr_null(user.plan);
     }
-    kjit_arg x = kjit_buf("x", user.x);
-    assert_fails(kjit_plan_create(user.ctx, SPEC, NULL, &x, 1, &user.plan), KJIT_ERROR_INPUT, "constant");
 }
 END_TEST
 

@@ -72,11 +72,11 @@ START_TEST(batch_of_short_runs_fits_the_queue)
                              saxpy_after("", "grid(1) block(1)")));
     SESSION(own, 90);
     assert_ok(plan(&own, NULL));
-    kj_bindings bindings = own.plan->defaults;
-    bindings.buffers[0] = own.x->memory;
-    bindings.buffers[1] = own.y->memory;
+    kj_run run = {0};
+    assert_ok(kj_plan_bind(own.plan, (kjit_arg[]){kjit_buf("x", own.x), kjit_buf("y", own.y)}, 2, &run));
     start_trace();
-    assert_ok(kj_measure(own.ctx->device, own.plan->program, &bindings, &(kj_rotation){0}, 5, 0, &(kj_timing){0}));
+    assert_ok(
+        kj_measure(own.ctx->device, run.row->module->program, &run.bindings, &(kj_rotation){0}, 5, 0, &(kj_timing){0}));
 
     int batch_runs = 0;
     kj_names calls = traced("");

@@ -77,7 +77,7 @@ START_TEST(program_tells_what_its_kernels_take)
     write_with_local_memory("[128]");
     assert_ok(plan(&own, NULL));
     kj_usages kernels;
-    assert_ok(kj_program_usage(own.plan->program, arena, &kernels));
+    assert_ok(kj_program_usage(own.plan->core->newest_row->module->program, arena, &kernels));
     ck_assert_uint_eq(kernels.count, 1);
     kj_usage *usage = kernels.items;
     ck_assert_int_gt(usage->registers, 0);
