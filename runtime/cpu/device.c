@@ -138,13 +138,15 @@ static kjit_status copy_memory(kj_device *device, kj_ptr to, kj_ptr from, size_t
     return KJIT_OK;
 }
 
-static kjit_status write_memory(kj_device *device, kj_ptr to, const void *from, size_t bytes)
+static kjit_status write_memory(kj_device *device, void *stream, kj_ptr to, const void *from, size_t bytes)
 {
+    (void)stream;
     return copy_memory(device, to, (kj_ptr){.base = (void *)from}, bytes);
 }
 
-static kjit_status read_memory(kj_device *device, void *to, kj_ptr from, size_t bytes)
+static kjit_status read_memory(kj_device *device, void *stream, void *to, kj_ptr from, size_t bytes)
 {
+    (void)stream;
     return copy_memory(device, (kj_ptr){.base = to}, from, bytes);
 }
 

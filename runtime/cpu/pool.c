@@ -17,7 +17,7 @@ enum {
     LINE_BYTES = 128,  /* processors fetch cache lines in pairs */
     FAN_OUT = 8,       /* helpers that each thread invites */
     TAKES = 16,        /* in which a seat's blocks go, at most */
-    LOANS = 61,        /* stacks that are kept for callers */
+    LOANS = 64,        /* stacks that are kept for callers */
     ALONE_NS = 3000,   /* of work that is not worth sharing */
     YIELD_NS = 30000,  /* of spinning, after which other threads are let in */
     SLEEP_NS = 300000, /* of spinning, after which a thread sleeps */
@@ -214,37 +214,46 @@ static void run_shared(kj_pool *pool, kj_pool_kernel *kernel, const kj_cpu_word 
     adjourn(pool, todo.seats);
 }
 
-static kjit_status run_on(kj_pool *pool, kj_pool_kernel *kernel, const kj_cpu_word *args, int64_t blocks, void *stack)
+/* Apart, so that a single block pays for none of it. */
+__attribute__((noinline)) static void run_blocks(kj_pool *pool, kj_pool_kernel *kernel, const kj_cpu_word *args,
+                                                 int64_t blocks, void *stack)
 {
-    if (!stack)
-        return KJ_FAIL(KJIT_ERROR_MEMORY, "out of memory for a kernel's stack");
-    if (blocks == 1 || pool->seated == 1)
+    if (pool->seated == 1)
         kj_stack_call(args, 0, blocks, kernel->entry, stack);
     else if (blocks <= kernel->most_alone)
         run_alone(kernel, args, blocks, stack);
     else
         run_shared(pool, kernel, args, blocks, stack);
-    return KJIT_OK;
 }
 
-/* A thread looks first where it did last time, so callers keep out of each other's cache lines. */
+/* ---- Lending stacks to callers ---- */
+
+/* Null if all are out. A thread looks first where it did last time, so callers keep out of each other's cache lines. */
+static loan *borrow(kj_pool *pool)
+{
+    size_t home = (uintptr_t)pthread_self() * 0x9e3779b97f4a7c15 >> 32;
+    for (size_t i = 0; i < LOANS; i++)
+        if (!atomic_exchange(&pool->loans[(home + i) % LOANS].is_out, true))
+            return &pool->loans[(home + i) % LOANS];
+    return NULL;
+}
+
 kjit_status kj_pool_run(kj_pool *pool, kj_pool_kernel *kernel, const kj_cpu_word *args, int64_t blocks)
 {
-    size_t home = (uintptr_t)__builtin_frame_address(0) >> 20;
-    for (size_t i = 0; i < LOANS; i++) {
-        loan *each = &pool->loans[(home + i) % LOANS];
-        if (atomic_exchange(&each->is_out, true))
-            continue;
-        if (!each->stack)
-            each->stack = kj_stack_map();
-        kjit_status status = run_on(pool, kernel, args, blocks, each->stack);
-        atomic_store_explicit(&each->is_out, false, memory_order_release);
-        return status;
+    loan *lent = borrow(pool);
+    void *stack = lent && lent->stack ? lent->stack : kj_stack_map();
+    if (stack && blocks == 1)
+        kj_stack_call(args, 0, 1, kernel->entry, stack);
+    else if (stack)
+        run_blocks(pool, kernel, args, blocks, stack);
+
+    if (lent) {
+        lent->stack = stack;
+        atomic_store_explicit(&lent->is_out, false, memory_order_release);
+    } else {
+        kj_stack_unmap(stack);
     }
-    void *stack = kj_stack_map();
-    kjit_status status = run_on(pool, kernel, args, blocks, stack);
-    kj_stack_unmap(stack);
-    return status;
+    return stack ? KJIT_OK : KJ_FAIL(KJIT_ERROR_MEMORY, "out of memory for a kernel's stack");
 }
 
 /* ---- Starting and ending ---- */

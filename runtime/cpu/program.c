@@ -16,7 +16,7 @@ typedef struct label {
 /* A distribution's defaults for hardening would touch each page of a kernel's stack at every call. */
 #define OPTIONS                                                                                                        \
     "-std=gnu11 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing "      \
-    "-fwrapv -fvisibility=hidden -fno-stack-protector -fno-stack-clash-protection -fno-asynchronous-unwind-tables"
+    "-fvisibility=hidden -fno-stack-protector -fno-stack-clash-protection -fno-asynchronous-unwind-tables"
 
 /* ---- Entries ---- */
 

@@ -7,5 +7,5 @@
 int count_variants(void);
 
 /* Runs `LAUNCHER kjit-conformance op=OP variant=VARIANT OPTIONS` for the `index`th variant. It must pass, unless the
- * variant is for other devices than `device_kind`: "opencl", or a CUDA architecture such as "sm_80". */
+ * variant is for other devices than `device_kind`: "opencl", "cpu", or a CUDA architecture such as "sm_80". */
 void assert_conforms(int index, const char *launcher, const char *options, const char *device_kind);

@@ -63,14 +63,14 @@ kj_step *add_launch(kj_recipe *recipe, const char *kernel, const char *grid, int
 
 /* ---- The testbed ---- */
 
-testbed open_testbed(void)
+testbed open_testbed_on(const char *device)
 {
     int32_t counting[COUNT];
     for (int i = 0; i < COUNT; i++)
         counting[i] = i;
 
     testbed bed = {0};
-    assert_ok(kj_device_open("opencl", &bed.device));
+    assert_ok(kj_device_open(device, &bed.device));
     assert_ok(kj_device_alloc(bed.device, ARRAY_BYTES, &bed.x));
     assert_ok(kj_device_alloc(bed.device, ARRAY_BYTES, &bed.y));
     assert_ok(kj_device_write(bed.device, bed.x, counting, ARRAY_BYTES));

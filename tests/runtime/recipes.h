@@ -24,15 +24,15 @@ kj_step *add_launch(kj_recipe *recipe, const char *kernel, const char *grid, int
 
 const kj_expr *expression(const char *text);
 
-/* The first OpenCL device, with x[i] = i and y[i] = -1 on it. */
+/* A device, by default the first of OpenCL, with x[i] = i and y[i] = -1 on it. */
 typedef struct testbed {
     kj_device *device;
     kj_ptr x, y;
     kj_program *program;
 } testbed;
 
-#define TESTBED(name) __attribute__((cleanup(close_testbed))) testbed name = open_testbed()
-testbed open_testbed(void);
+#define TESTBED(name) __attribute__((cleanup(close_testbed))) testbed name = open_testbed_on("opencl")
+testbed open_testbed_on(const char *device);
 void close_testbed(testbed *bed);
 
 /* Replaces the testbed's program. */

@@ -77,10 +77,10 @@ static void assert_agreement(kj_dtype dtype, const char *const *expressions, siz
     }
 }
 
-/* The loop's second half runs on the emulated GPU. */
+/* A loop takes so many turns on OpenCL, then on the cpu backend, and then on the emulated GPU. */
 static void choose_device(int turn, int turns)
 {
-    setenv("KJIT_DEVICE", turn >= turns && use_emulated_cuda(90) ? "cuda" : "opencl", 1);
+    setenv("KJIT_DEVICE", turn < turns ? "opencl" : turn >= 2 * turns && use_emulated_cuda(90) ? "cuda" : "cpu", 1);
 }
 
 START_TEST(kernel_and_evaluator_agree_on_reals)
@@ -135,7 +135,7 @@ START_TEST(cpu_math_is_within_3_ulps_everywhere)
     for (uint32_t i = 0; i < COUNT; i++)
         kj_dtype_widen(KJ_F32, &(uint32_t){i * 4097}, 1, &points[i]);
 
-    choose_device(0, 1);
+    choose_device(_i, 1);
     const double *table = tabulate(KJ_F32, expressions, KJ_COUNT(expressions), points, COUNT);
     for (size_t at = 0; at < KJ_COUNT(expressions) * COUNT; at++) {
         double x = points[at % COUNT], want = functions[at / COUNT](x), got = table[at];
@@ -164,10 +164,10 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    int devices = can_emulate_cuda("epilogues on CUDA") ? 2 : 1;
+    int devices = can_emulate_cuda("epilogues on CUDA") ? 3 : 2;
     tcase_add_loop_test(tests, kernel_and_evaluator_agree_on_reals, 0, 2 * devices);
     tcase_add_loop_test(tests, kernel_and_evaluator_agree_on_integers, 0, devices);
     tcase_add_test(tests, integer_results_saturate_and_nothing_traps);
-    tcase_add_test(tests, cpu_math_is_within_3_ulps_everywhere);
+    tcase_add_loop_test(tests, cpu_math_is_within_3_ulps_everywhere, 0, 2);
     tcase_add_test(tests, epilogue_with_a_step_can_be_tuned);
 }
