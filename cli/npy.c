@@ -14,8 +14,8 @@ enum { MAGIC_BYTES = sizeof MAGIC - 1, VERSION_BYTES = 2, HEADER_ALIGN_BYTES = 6
 static const char OWN_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
 
 static const char *const TYPE_CODES[KJ_DTYPE_COUNT] = {
-    [KJ_F16] = "f2", [KJ_F32] = "f4", [KJ_F64] = "f8", [KJ_I8] = "i1",  [KJ_I16] = "i2", [KJ_I32] = "i4",
-    [KJ_I64] = "i8", [KJ_U8] = "u1",  [KJ_U16] = "u2", [KJ_U32] = "u4", [KJ_U64] = "u8",
+    [KJ_F16] = "f2", [KJ_BF16] = "V2", [KJ_F32] = "f4", [KJ_F64] = "f8", [KJ_I8] = "i1",  [KJ_I16] = "i2",
+    [KJ_I32] = "i4", [KJ_I64] = "i8",  [KJ_U8] = "u1",  [KJ_U16] = "u2", [KJ_U32] = "u4", [KJ_U64] = "u8",
 };
 
 static const struct {
@@ -122,7 +122,7 @@ static kjit_status find_dtype(const char *descr, kj_dtype *out)
 {
     const char *code = descr + (*descr && strchr("<>|=", *descr));
     for (int dtype = 0; dtype < KJ_DTYPE_COUNT; dtype++) {
-        if (TYPE_CODES[dtype] && kj_same(TYPE_CODES[dtype], kj_same(code, "b1") ? "u1" : code)) {
+        if (kj_same(TYPE_CODES[dtype], kj_same(code, "b1") ? "u1" : code)) {
             *out = (kj_dtype)dtype;
             return KJIT_OK;
         }
@@ -272,9 +272,6 @@ kjit_status kj_npy_read(kj_arena *arena, const char *path, kj_npy *out)
 
 kjit_status kj_npy_header(kj_arena *arena, kj_dtype dtype, const kj_shape *shape, kj_blob *out)
 {
-    if (!TYPE_CODES[dtype])
-        return KJ_BAD_INPUT("a .npy file can't hold %s, which NumPy lacks", kj_dtype_name(dtype));
-
     kj_text text = {.arena = arena};
     kj_text_append(&text, MAGIC, MAGIC_BYTES);
     kj_text_append(&text, (const char[]){1, 0, 0, 0}, VERSION_BYTES + 2);

@@ -189,7 +189,7 @@ static kjit_status settle_dtype(const fusion *f, const kj_sighting *seen, kj_arr
     array->dtype = seen ? seen->dtype : f->result.dtype;
     if ((word = kj_words_find(f->r->keys, key)) && !kj_dtype_find(word, &array->dtype))
         return KJ_UNKNOWN(key, word, kj_dtype_names());
-    if (seen && seen->dtype != array->dtype)
+    if (seen && !kj_sighting_holds(seen, array->dtype))
         return KJ_BAD_INPUT("'%s' holds %s, but %s=%s", seen->file, kj_dtype_name(seen->dtype), key, word);
     if (array->dtype != f->result.dtype)
         kj_text_add_word(&f->r->canonical, key, kj_dtype_name(array->dtype));

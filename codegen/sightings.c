@@ -56,11 +56,13 @@ static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
     return seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count;
 }
 
-/* Learns a size from the files that have it by itself as a dimension. The least counts, as the others may be padded. */
+/* Learns a size from the files that have it by itself as a dimension. The least counts, as the others may be padded;
+ * but an optional dim of 1 yields to any other, as it may be repeated. */
 static kjit_status learn_size(inference *in, const kj_scope *scope, const char *name)
 {
     const kj_sighting *source = NULL;
     int64_t least = 0;
+    bool yields = true;
     KJ_EACH (seen, in->sightings) {
         const kj_decl *array = find_decl(in->op, KJ_DECL_ARRAY, seen->array);
         for (size_t i = 0, rank = seen->shape.rank; i < rank; i++) {
@@ -69,7 +71,10 @@ static kjit_status learn_size(inference *in, const kj_scope *scope, const char *
             if (status == KJIT_ERROR_INPUT)
                 continue; /* it may need a size that is still to be learnt */
             KJ_TRY(status);
-            if (dim->kind == KJ_EXPR_SLOT && kj_same(dim->name, name) && (!source || seen->shape.dims[i] < least)) {
+            bool is_repeatable = seen->shape.dims[i] == 1 && array->dims.count - rank + i < array->optional_dims;
+            bool is_better = !source || (!is_repeatable && (yields || seen->shape.dims[i] < least));
+            if (dim->kind == KJ_EXPR_SLOT && kj_same(dim->name, name) && is_better) {
+                yields = is_repeatable;
                 source = seen;
                 least = seen->shape.dims[i];
             }
@@ -132,12 +137,14 @@ kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightin
     return KJIT_OK;
 }
 
-/* Whether some file has the optional dimension that lies `from_end` places before its array's end. */
-static bool is_dim_seen(const kj_op *op, kj_sightings sightings, size_t from_end)
+/* Whether some file has the optional dimension that lies `from_end` places before its array's end, and of
+ * this size. */
+static bool is_dim_seen(const kj_op *op, kj_sightings sightings, size_t from_end, int64_t size)
 {
     KJ_EACH (seen, sightings) {
         const kj_decl *array = find_decl(op, KJ_DECL_ARRAY, seen->array);
-        if (seen->shape.rank >= from_end && from_end > array->dims.count - array->optional_dims)
+        if (seen->shape.rank >= from_end && from_end > array->dims.count - array->optional_dims &&
+            seen->shape.dims[seen->shape.rank - from_end] == size)
             return true;
     }
     return false;
@@ -146,10 +153,12 @@ static bool is_dim_seen(const kj_op *op, kj_sightings sightings, size_t from_end
 static bool agrees(const kj_op *op, kj_sightings sightings, const kj_sighting *seen, const kj_array *array)
 {
     size_t rank = array->shape.rank, absent = rank - seen->shape.rank;
-    bool agreed = seen->dtype == array->dtype;
+    size_t optional_dims = find_decl(op, KJ_DECL_ARRAY, array->name)->optional_dims;
+    bool agreed = kj_sighting_holds(seen, array->dtype);
     for (size_t i = 0; i < rank; i++) {
         int64_t wanted = array->shape.dims[i], got = i < absent ? 1 : seen->shape.dims[i - absent];
-        bool is_repeated = i < absent && (array->strides[i] == 0 || is_dim_seen(op, sightings, rank - i));
+        bool is_repeated =
+            got == 1 && i < optional_dims && (array->strides[i] == 0 || is_dim_seen(op, sightings, rank - i, wanted));
         bool is_padded =
             i + 1 == rank && i > absent && got > wanted && got == array->strides[i - 1] && array->strides[i] == 1;
         bool would_overlap = got > 1 && array->strides[i] == 0 && array->bytes;
@@ -189,7 +198,7 @@ kjit_status kj_check_sighting(kj_arena *arena, const kj_problem *problem, const 
     const kj_array *array = &argument->array;
     size_t *hidden = &argument->hidden_dims;
     while (*hidden < decl->optional_dims && array->shape.dims[*hidden] == 1 &&
-           !is_dim_seen(problem->op, sightings, array->shape.rank - *hidden))
+           !is_dim_seen(problem->op, sightings, array->shape.rank - *hidden, 1))
         ++*hidden;
 
     KJ_EACH (seen, sightings) {

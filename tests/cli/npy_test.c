@@ -164,7 +164,6 @@ START_TEST(written_header_is_numpys)
     write_npy("wanted.npy", 1, HEADER("'|u1'", "(3,)"), "", 0);
     ck_assert_uint_eq(header.bytes, contents("wanted.npy").bytes);
     ck_assert_mem_eq(header.data, contents("wanted.npy").data, header.bytes);
-    assert_fails(kj_npy_header(arena, KJ_BF16, &(kj_shape){0}, &header), KJIT_ERROR_INPUT, "bf16");
 }
 END_TEST
 

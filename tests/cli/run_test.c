@@ -47,6 +47,33 @@ START_TEST(fortran_order_and_big_endian_give_the_same_result)
 }
 END_TEST
 
+START_TEST(bf16_comes_back_as_it_came)
+{
+    WRITE_FLOATS("a.npy", "(1, 1)", 1.001F);
+    WRITE_FLOATS("b.npy", "(1, 2)", 3, 257);
+    ask(RUN_GEMM "dtype=bf16");
+    ASSERT_FLOATS("c.npy", "(1, 2)", 3, 256);
+
+    const uint16_t two = 0x4000, four = 0x4080;
+    const char *header =
+        kj_format(arena, "{'descr': '<%s', 'fortran_order': False, 'shape': (1, 1), }", _i ? "V2" : "u2");
+    write_npy("a.npy", 1, header, &two, sizeof two);
+    write_npy("b.npy", 1, header, &two, sizeof two);
+    write_npy("wanted.npy", 1, header, &four, sizeof four);
+    ask(RUN_GEMM "%s", _i ? "" : "dtype=bf16");
+    assert_status(shell("cmp c.npy wanted.npy"), 0);
+}
+END_TEST
+
+START_TEST(batch_of_one_is_repeated)
+{
+    WRITE_FLOATS("a.npy", "(2, 1, 2)", 1, 2, 3, 4);
+    WRITE_FLOATS("b.npy", "(1, 2, 1)", 10, 1);
+    ask(RUN_GEMM);
+    ASSERT_FLOATS("c.npy", "(2, 1, 1)", 12, 34);
+}
+END_TEST
+
 START_TEST(old_output_is_read_only_when_beta_asks)
 {
     write_gemm_inputs();
@@ -201,6 +228,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, gemm_takes_its_sizes_from_files_and_compiles_once);
     tcase_add_test(tests, fortran_order_and_big_endian_give_the_same_result);
+    tcase_add_loop_test(tests, bf16_comes_back_as_it_came, 0, 2);
+    tcase_add_test(tests, batch_of_one_is_repeated);
     tcase_add_test(tests, old_output_is_read_only_when_beta_asks);
     tcase_add_test(tests, file_without_the_batch_is_repeated);
     tcase_add_test(tests, rows_may_be_padded_or_not_and_an_output_follows_its_input);

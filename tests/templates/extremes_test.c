@@ -1,0 +1,65 @@
+/* gemm at sizes that the conformance harness does not draw. */
+#include "tests/support/emulated.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+
+static kjit_arg filled(kjit_context *ctx, kjit_plan *plan, const char *name, float value)
+{
+    double bytes;
+    kjit_buffer *buffer;
+    assert_ok(kjit_plan_number(plan, kj_format(arena, "bytes.%s", name), &bytes));
+    float *values = kj_alloc(arena, (size_t)bytes, 1);
+    for (size_t i = 0; i < (size_t)bytes / sizeof value; i++)
+        values[i] = value;
+    assert_ok(kjit_buffer_create(ctx, (size_t)bytes, &buffer));
+    assert_ok(kjit_buffer_write(buffer, 0, values, (size_t)bytes));
+    return kjit_buf(name, buffer);
+}
+
+/* One running sum of these would be 1% off. */
+START_TEST(long_sum_does_not_stall)
+{
+    static const char *const keys[] = {"", "variant=packed", "variant=skinny", "variant=skinny tb=1"};
+    enum { TERMS = 1000003 };
+    kjit_context *ctx;
+    kjit_plan *plan;
+    float result;
+    assert_ok(kjit_open("device=cpu", &ctx));
+    assert_ok(kjit_plan_create(ctx, kj_format(arena, "gemm m=2 n=8 k=%d %s", TERMS, keys[_i]), NULL, NULL, 0, &plan));
+    kjit_arg args[] = {filled(ctx, plan, "c", NAN), filled(ctx, plan, "a", 0.1F), filled(ctx, plan, "b", 1)};
+    assert_ok(kjit_run(plan, args, KJ_COUNT(args), NULL));
+    assert_ok(kjit_buffer_read(args[0].memory, 0, &result, sizeof result));
+    ck_assert_double_eq_tol(result, 0.1 * TERMS, 1e-4 * 0.1 * TERMS);
+
+    for (size_t i = 0; i < KJ_COUNT(args); i++)
+        kjit_buffer_destroy(args[i].memory);
+    kjit_plan_destroy(plan);
+    kjit_close(ctx);
+}
+END_TEST
+
+/* Tuning fails unless the pinned variant agrees with the reference. */
+START_TEST(gpu_variant_is_right_with_64_bit_indices)
+{
+    static const char *const variants[] = {"tiled", "mma", "wgmma"};
+    kjit_context *ctx;
+    kjit_plan *plan;
+    const char *source;
+    use_emulated_cuda(90);
+    assert_ok(kjit_open("device=cuda", &ctx));
+    const char *spec = kj_format(arena, "gemm m=2 n=72 k=136 lda=2097152 dtype=f16 variant=%s", variants[_i]);
+    assert_ok(kjit_plan_create(ctx, spec, "effort=tune evals=1", NULL, 0, &plan));
+    assert_ok(kjit_plan_text(plan, "source", &source));
+    assert_contains(source, "typedef i64 isize;");
+    kjit_plan_destroy(plan);
+    kjit_close(ctx);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, long_sum_does_not_stall, 0, 4);
+    if (can_emulate_cuda("64-bit indices on CUDA"))
+        tcase_add_loop_test(tests, gpu_variant_is_right_with_64_bit_indices, 0, 3);
+}
