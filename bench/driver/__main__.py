@@ -3,8 +3,8 @@
 Installs the peers and builds in build-bench/. Each problem is tuned, and then the contenders take turns at it, for
 several rounds. A turn is a new process, after a pause: it warms up, times calls to completion for half a second with
 the data in place, and has its result checked against double precision. All get the same random inputs, the same timer,
-and a thread for each processor that this command may use (see taskset). Nothing is prepacked, and a peer that can be
-called in two ways counts the faster.
+and a thread for each processor that this command may use (see taskset). Short calls are timed in batches. Nothing is
+prepacked, and a peer that can be called in two ways counts the faster.
 
 A missed target is reported; a contender that fails or is wrong ends the run with exit status 1.
 """
@@ -19,7 +19,7 @@ from pathlib import Path
 from .arguments import pattern, positive
 from .report import Report, bullets
 from .session import ROOT, BenchError, Session, Skipped
-from .tables import TABLES
+from .tables import CPU_TABLES, OPENCL_TABLES, TABLES
 
 DATA_HELP = """The DeepBench table is skipped unless $KJIT_DATA/shapes/deepbench_gemm.csv lists the gemm shapes of
 baidu-research/DeepBench, in the columns m, n, k, a_t and b_t."""
@@ -40,16 +40,20 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("tables", nargs="*", type=table_name, metavar="TABLE", help="all of them by default")
+    add("tables", nargs="*", type=table_name, metavar="TABLE", help="by default, all that are for the device")
     add("--only", type=pattern, default="", metavar="REGEX", help="only the problems whose spec matches: 'n=64 '")
-    add("--budget", type=positive, default=60, metavar="SECONDS", help="for tuning each problem (60); winners are kept")
+    add("--budget", type=positive, default=60, metavar="SECONDS", help="the most for tuning one (60); winners are kept")
     add("--retune", action="store_true", help="tune from nothing, as figures need after a change to kjit")
     add("--rounds", type=positive, default=5, metavar="N", help="turns for each contender at each problem (5)")
-    add("--device", default="opencl", help="for kjit and CLBlast (opencl)")
+    add("--device", default="opencl", help="opencl[:N], for kjit and CLBlast, or cpu for the cpu- tables (opencl)")
     add("--json", type=Path, metavar="FILE", help="also write the tables, every round and kjit's configs")
     arguments = parser.parse_args()
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"--json: there is no folder '{arguments.json.parent}'")
+    suitable = CPU_TABLES if arguments.device == "cpu" else OPENCL_TABLES
+    if unsuitable := [name for name in arguments.tables if name not in suitable]:
+        parser.error(f"table '{unsuitable[0]}' is not for --device {arguments.device}")
+    arguments.tables = arguments.tables or list(suitable)
     return arguments
 
 
@@ -69,7 +73,7 @@ def main() -> None:
     conditions = session.describe()
     print(bullets(conditions), flush=True)
     reports = {}
-    for name in arguments.tables or TABLES:
+    for name in arguments.tables:
         report = run_table(name, session)
         print(f"\n## {TABLES[name].title}\n\n{report.markdown()}", flush=True)
         reports[name] = dataclasses.asdict(report)

@@ -16,8 +16,10 @@ class Contender:
 
 
 KJIT = Contender("kjit", ("kjit",))
+UNTUNED = Contender("untuned", ("untuned",))  # kjit's own program, with an empty store
 OPENBLAS = Contender("OpenBLAS", ("openblas",))
 ONEDNN = Contender("oneDNN", ("onednn_sgemm", "onednn_matmul"))
+LIBXSMM = Contender("LIBXSMM", ("libxsmm",))
 CLBLAST = Contender("CLBlast", ("clblast",))
 
 
@@ -30,10 +32,14 @@ class Turn:
 
 
 def take_turn(session: Session, way: str, spec: str, **settings: str | Path) -> Turn:
-    output, _ = session.execute(f"{spec.split()[0]}-{way}", spec, KJIT_STORE=_store(session, spec), **settings)
+    with tempfile.TemporaryDirectory() as folder:
+        is_untuned = way in UNTUNED.ways
+        program, store = ("kjit", Path(folder, "store.db")) if is_untuned else (way, _store(session, spec))
+        output, _ = session.execute(f"{spec.split()[0]}-{program}", spec, KJIT_STORE=store, **settings)
     facts = dict(re.findall(r"^(\w+)=(.*)", output, re.MULTILINE))
-    if facts.get("origin", "winner") != "winner":
-        raise BenchError(f"{spec}: kjit ran its {facts['origin']} config, not the tuned one")
+    wanted = "default" if is_untuned else "winner"
+    if facts.get("origin", wanted) != wanted:
+        raise BenchError(f"{spec}: kjit ran its {facts['origin']} config, not the {wanted} one")
     call_ms = median(map(float, facts.pop("calls_ms").split()))
     return Turn(float(facts.pop("flops")) / call_ms / 1e6, facts)
 
@@ -52,4 +58,4 @@ def tune(session: Session, spec: str) -> None:
 
 def _store(session: Session, spec: str) -> Path:
     """A store for each problem and budget, so that no winner gains from a longer search or from a neighbour's."""
-    return BUILD / "stores" / f"{session.budget_s}s" / f"{spec.replace(' ', ',')}.db"
+    return BUILD / "stores" / f"{session.device}-{session.budget_s}s" / f"{spec.replace(' ', ',')}.db"

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from .contenders import KJIT, Contender, Turn, take_turn, tune
@@ -14,19 +14,20 @@ Turns = dict[str, list[Turn]]  # for each way, one a round
 
 @dataclass(frozen=True)
 class Target:
-    """kjit's speed over that of the fastest of `peers` is at least `ratio`: on each problem, or as a geometric mean."""
+    """The subject's speed over the fastest of `peers` is at least `ratio`: on each problem, or as a geometric mean."""
 
     ratio: float
     peers: tuple[Contender, ...]
     on_each: bool = False
+    subject: Contender = KJIT
 
     @property
     def column(self) -> str:
         names = ", ".join(peer.name for peer in self.peers)
-        return f"kjit / best of {names}" if len(self.peers) > 1 else f"kjit / {names}"
+        return f"{self.subject.name} / {'best of ' if len(self.peers) > 1 else ''}{names}"
 
     def measure(self, turns: Turns) -> Spread:
-        return Spread.of_ratios(_fastest(turns, KJIT), _fastest(turns, *self.peers))
+        return Spread.of_ratios(_fastest(turns, self.subject), _fastest(turns, *self.peers))
 
     def judge(self, ratios: list[Spread], is_whole: bool) -> Verdict:
         figure = min(ratios, key=lambda ratio: ratio.median) if self.on_each else Spread.mean(ratios)
@@ -40,15 +41,22 @@ class Race:
     title: str
     list_specs: Callable[[], list[str]]
     targets: tuple[Target, ...]
+    most_budget_s: int | None = None  # for problems that gain nothing from a longer search
+    remark: str = ""
 
     @property
     def contenders(self) -> list[Contender]:
-        return list(dict.fromkeys([KJIT, *(peer for target in self.targets for peer in target.peers)]))
+        return list(dict.fromkeys([KJIT, *(each for one in self.targets for each in (one.subject, *one.peers))]))
 
     def run(self, session: Session) -> Report:
+        session = replace(session, budget_s=min(session.budget_s, self.most_budget_s or session.budget_s))
         specs = self.list_specs()
         results = {spec: self._time(session, spec) for spec in session.select(specs)}
-        return self.report(results, is_whole=len(results) == len(specs))
+        report = self.report(results, is_whole=len(results) == len(specs))
+        report.notes["tuning"] = f"{session.budget_s} s a problem"
+        if self.remark:
+            report.notes["note"] = self.remark
+        return report
 
     def report(self, results: dict[str, Turns], is_whole: bool) -> Report:
         report = Report(rows=[self._row(spec, turns) for spec, turns in results.items()], raw=results)

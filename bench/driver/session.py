@@ -15,7 +15,7 @@ PAUSE_S = 0.25
 PATIENCE_S = 300
 
 # A caller's settings for one contender could slow it (OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE do) or favour it.
-FOREIGN_SETTING = re.compile(r"(OPENBLAS|GOTO|OMP|GOMP|DNNL|ONEDNN|CLBLAST|POCL)_|KJIT_(EFFORT|STORE)")
+FOREIGN_SETTING = re.compile(r"(OPENBLAS|GOTO|OMP|GOMP|DNNL|ONEDNN|CLBLAST|POCL|LIBXSMM)_|KJIT_(EFFORT|STORE|THREADS)")
 THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
 
 
@@ -47,6 +47,7 @@ class Session:
             **{name: value for name, value in os.environ.items() if not FOREIGN_SETTING.match(name)},
             **dict.fromkeys(THREAD_COUNTS, str(THREADS)),
             "OMP_PROC_BIND": "spread",  # as oneDNN's guide to benchmarking advises
+            "POCL_AFFINITY": "1",  # the same for PoCL's threads, which kjit and CLBlast run on
             "KJIT_DEVICE": self.device,
             "POCL_CACHE_DIR": BUILD / "pocl-cache",
             **settings,

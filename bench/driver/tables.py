@@ -4,7 +4,8 @@ import csv
 import os
 from pathlib import Path
 
-from .contenders import CLBLAST, ONEDNN, OPENBLAS
+from .contenders import CLBLAST, KJIT, LIBXSMM, ONEDNN, OPENBLAS, UNTUNED
+from .overhead import Overhead
 from .race import Race, Target
 from .session import Skipped
 from .startup import Startup
@@ -31,7 +32,9 @@ def deepbench_gemms() -> list[str]:
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
 
-TABLES: dict[str, Race | Startup] = {
+Tables = dict[str, Race | Startup | Overhead]
+
+OPENCL_TABLES: Tables = {
     "gemm-1024": Race(
         "f32 gemm, 1024³",
         lambda: [gemm(1024, 1024, 1024)],
@@ -44,3 +47,32 @@ TABLES: dict[str, Race | Startup] = {
     ),
     "startup": Startup("From process start to result, first and second process", size=256, most_ratio=0.25),
 }
+
+SMALL_GEMMS = [gemm(size, size, size) for size in (8, 16, 23, 32, 64, 128)]
+SKINNY_GEMMS = [gemm(1, 1024, 1024), gemm(8, 1024, 1024), gemm(1024, 8, 1024)]
+
+CPU_TABLES: Tables = {
+    "cpu-f32": Race("f32 gemm, 1024³", lambda: [gemm(1024, 1024, 1024)], (Target(0.95, (OPENBLAS, ONEDNN)),), 30),
+    "cpu-f64": Race(
+        "f64 gemm, 1024³",
+        lambda: [f"{gemm(1024, 1024, 1024)} dtype=f64"],
+        (Target(0.95, (OPENBLAS,)),),
+        most_budget_s=30,
+        remark="oneDNN has no f64 product for CPUs",
+    ),
+    "cpu-small": Race(
+        "f32 gemm, small and skinny",
+        lambda: SMALL_GEMMS + SKINNY_GEMMS,
+        (Target(1.1, (OPENBLAS, ONEDNN, LIBXSMM)),),
+        most_budget_s=8,
+    ),
+    "cpu-untuned": Race(
+        "f32 gemm, ten DeepBench shapes, untuned against tuned",
+        deepbench_gemms,
+        (Target(0.75, (KJIT,), subject=UNTUNED),),
+        most_budget_s=15,
+    ),
+    "cpu-overhead": Overhead("What kjit itself costs", gemm(8, 8, 8), gemm(1024, 1024, 1024), stored_problems=10_000),
+}
+
+TABLES = OPENCL_TABLES | CPU_TABLES

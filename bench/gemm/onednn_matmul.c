@@ -13,7 +13,7 @@ typedef struct operand {
     int role;
     dnnl_dims_t dims;
     bool is_transposed;
-    float *data;
+    void *data;
 } operand;
 
 kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench_contender **out)
@@ -30,7 +30,8 @@ kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench
     dnnl_memory_desc_t layouts[KJ_COUNT(operands)];
     for (size_t i = 0; i < KJ_COUNT(operands); i++) {
         dnnl_format_tag_t order = operands[i].is_transposed ? dnnl_ba : dnnl_ab;
-        DNNL_TRY(dnnl_memory_desc_create_with_tag(&layouts[i], 2, operands[i].dims, dnnl_f32, order));
+        DNNL_TRY(dnnl_memory_desc_create_with_tag(&layouts[i], 2, operands[i].dims,
+                                                  g->dtype == KJ_F64 ? dnnl_f64 : dnnl_f32, order));
         DNNL_TRY(dnnl_memory_create(&self->args[i].memory, layouts[i], self->engine, operands[i].data));
         self->args[i].arg = operands[i].role;
     }

@@ -16,8 +16,12 @@ kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench
 kjit_status bench_run(bench_contender *self)
 {
     const bench_gemm *g = &self->gemm;
-    cblas_sgemm(CblasRowMajor, g->ta ? CblasTrans : CblasNoTrans, g->tb ? CblasTrans : CblasNoTrans, (int)g->m,
-                (int)g->n, (int)g->k, 1, g->a, (int)g->lda, g->b, (int)g->ldb, 0, g->c, (int)g->n);
+    CBLAS_TRANSPOSE ta = g->ta ? CblasTrans : CblasNoTrans, tb = g->tb ? CblasTrans : CblasNoTrans;
+    int m = (int)g->m, n = (int)g->n, k = (int)g->k;
+    if (g->dtype == KJ_F64)
+        cblas_dgemm(CblasRowMajor, ta, tb, m, n, k, 1, g->a, (int)g->lda, g->b, (int)g->ldb, 0, g->c, n);
+    else
+        cblas_sgemm(CblasRowMajor, ta, tb, m, n, k, 1, g->a, (int)g->lda, g->b, (int)g->ldb, 0, g->c, n);
     return KJIT_OK;
 }
 

@@ -1,15 +1,14 @@
 #include "base/random.h"
 #include "bench/gemm/gemm.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 enum { SAMPLES = 2000 };
 
-/* Relative to the sum of the terms' magnitudes. Rounding in f32 stays well inside it, whatever the order of the sum;
+/* In epsilons of the sum of the terms' magnitudes. Rounding stays well inside it, whatever the order of the sum;
  * a lost term, or operands narrowed to TF32 or bf16, do not. */
-static const double TOLERANCE = 8 * FLT_EPSILON;
+static const double TOLERANCE = 8;
 
 static kjit_status read_spec(kj_arena *arena, const char *spec, bench_gemm *out)
 {
@@ -20,6 +19,10 @@ static kjit_status read_spec(kj_arena *arena, const char *spec, bench_gemm *out)
     KJ_TRY(bench_read_key(words, "k", 1, INT32_MAX, &out->k));
     KJ_TRY(bench_read_key(words, "ta", 0, 1, &out->ta));
     KJ_TRY(bench_read_key(words, "tb", 0, 1, &out->tb));
+    const char *dtype = kj_words_find(words, "dtype");
+    out->dtype = dtype && kj_same(dtype, "f64") ? KJ_F64 : KJ_F32;
+    if (dtype && !kj_same(dtype, kj_dtype_name(out->dtype)))
+        return KJ_BAD_INPUT("the dtype must be f32 or f64, not '%s'", dtype);
     out->lda = out->ta ? out->m : out->k;
     out->ldb = out->tb ? out->k : out->n;
     return KJIT_OK;
@@ -31,23 +34,25 @@ kjit_status bench_workload_init(kj_arena *arena, bench_workload *workload)
     KJ_NEED(g);
     KJ_TRY(read_spec(arena, workload->spec, g));
     workload->problem = g;
+    workload->dtype = g->dtype;
     workload->flops = 2 * (double)g->m * (double)g->n * (double)g->k;
     KJ_TRY(bench_add_input(arena, workload, "a", g->m * g->k, &g->a));
     KJ_TRY(bench_add_input(arena, workload, "b", g->k * g->n, &g->b));
     return bench_add_output(arena, workload, "c", g->m * g->n, &g->c);
 }
 
-static kjit_status check_element(const bench_gemm *g, int64_t i, int64_t j)
+static kjit_status check_element(const bench_workload *workload, int64_t i, int64_t j)
 {
+    const bench_gemm *g = workload->problem;
     double sum = 0, magnitude = 0;
     for (int64_t p = 0; p < g->k; p++) {
-        double a = g->a[g->ta ? p * g->lda + i : i * g->lda + p];
-        double b = g->b[g->tb ? j * g->ldb + p : p * g->ldb + j];
+        double a = bench_value(workload, g->a, g->ta ? p * g->lda + i : i * g->lda + p);
+        double b = bench_value(workload, g->b, g->tb ? j * g->ldb + p : p * g->ldb + j);
         sum += a * b;
         magnitude += fabs(a * b);
     }
-    double c = g->c[i * g->n + j];
-    if (fabs(c - sum) <= TOLERANCE * magnitude)
+    double c = bench_value(workload, g->c, i * g->n + j);
+    if (fabs(c - sum) <= TOLERANCE * kj_dtype_epsilon(g->dtype) * magnitude)
         return KJIT_OK;
     return KJ_FAIL(KJIT_ERROR_DEVICE, "wrong result: c[%" PRId64 ", %" PRId64 "] is %.9g, not %.9g", i, j, c, sum);
 }
@@ -58,7 +63,7 @@ kjit_status bench_workload_check(const bench_workload *workload)
     kj_random random = {0};
     for (int sample = 0; sample < SAMPLES; sample++) {
         int64_t i = (int64_t)kj_random_below(&random, g->m), j = (int64_t)kj_random_below(&random, g->n);
-        KJ_TRY(check_element(g, i, j));
+        KJ_TRY(check_element(workload, i, j));
     }
-    return check_element(g, g->m - 1, g->n - 1); /* in the partial tile of both dimensions */
+    return check_element(workload, g->m - 1, g->n - 1); /* in the partial tile of both dimensions */
 }

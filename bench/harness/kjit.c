@@ -10,6 +10,7 @@ struct bench_contender {
     kjit_plan *plan;
     kjit_buffer **buffers;
     kjit_arg *args;
+    bool is_on_host; /* on `cpu` it takes the same arrays as the peers do, and a run is done when it returns */
 };
 
 kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench_contender **out)
@@ -20,10 +21,16 @@ kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench
     KJ_NEED(self->buffers = KJ_NEW(arena, kjit_buffer *, workload->arrays.count));
     KJ_NEED(self->args = KJ_NEW(arena, kjit_arg, workload->arrays.count));
 
+    const char *backend;
     KJ_TRY(kjit_open(NULL, &self->ctx));
+    KJ_TRY(kjit_context_text(self->ctx, "backend", &backend));
+    self->is_on_host = kj_same(backend, "cpu");
     KJ_TRY(kjit_plan_create(self->ctx, workload->spec, getenv("BENCH_PLAN_OPTIONS"), NULL, 0, &self->plan));
     for (size_t i = 0; i < workload->arrays.count; i++) {
         bench_array array = workload->arrays.items[i];
+        self->args[i] = kjit_ptr(array.name, array.data);
+        if (self->is_on_host)
+            continue;
         KJ_TRY(kjit_buffer_create(self->ctx, array.bytes, &self->buffers[i]));
         KJ_TRY(kjit_buffer_write(self->buffers[i], 0, array.data, array.bytes));
         self->args[i] = kjit_buf(array.name, self->buffers[i]);
@@ -34,14 +41,14 @@ kjit_status bench_prepare(kj_arena *arena, const bench_workload *workload, bench
 kjit_status bench_run(bench_contender *self)
 {
     KJ_TRY(kjit_run(self->plan, self->args, self->workload->arrays.count, NULL));
-    return kjit_wait(self->ctx, NULL);
+    return self->is_on_host ? KJIT_OK : kjit_wait(self->ctx, NULL);
 }
 
 kjit_status bench_finish(bench_contender *self)
 {
     for (size_t i = 0; i < self->workload->arrays.count; i++) {
         bench_array array = self->workload->arrays.items[i];
-        if (array.is_output)
+        if (array.is_output && !self->is_on_host)
             KJ_TRY(kjit_buffer_read(self->buffers[i], 0, array.data, array.bytes));
     }
 

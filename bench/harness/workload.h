@@ -2,17 +2,19 @@
  * knowing no contender. */
 #pragma once
 
+#include "base/dtype.h"
 #include "base/words.h"
 
 typedef struct bench_array {
     const char *name;
-    float *data;
+    void *data;
     size_t bytes;
     bool is_output;
 } bench_array;
 
 typedef struct bench_workload {
     const char *spec;
+    kj_dtype dtype; /* of every array: f32 or f64 */
     double flops;
     KJ_LIST(bench_array) arrays;
     const void *problem; /* as the op's own header declares it */
@@ -30,8 +32,10 @@ kjit_status bench_workload_check(const bench_workload *workload);
 
 /* Each adds an array of `count` values. An input is uniform in [-1, 1), and the same in every process; an output
  * starts as NaN, so that a value left unwritten is caught. */
-kjit_status bench_add_input(kj_arena *arena, bench_workload *workload, const char *name, int64_t count, float **out);
-kjit_status bench_add_output(kj_arena *arena, bench_workload *workload, const char *name, int64_t count, float **out);
+kjit_status bench_add_input(kj_arena *arena, bench_workload *workload, const char *name, int64_t count, void **out);
+kjit_status bench_add_output(kj_arena *arena, bench_workload *workload, const char *name, int64_t count, void **out);
+
+double bench_value(const bench_workload *workload, const void *array, int64_t index);
 
 /* The value of a key that must be there, as a whole number from `least` to `most`. */
 kjit_status bench_read_key(kj_words words, const char *key, int64_t least, int64_t most, int64_t *out);
