@@ -23,7 +23,10 @@ void kjit_buffer_destroy(kjit_buffer *buffer)
 {
     if (!buffer || !kj_context_is_ours(buffer->ctx))
         return;
-    kj_device_free(buffer->ctx->device, buffer->memory);
+    if (buffer->is_lent) /* the caller's own work on it is unknown here, so only the driver may reuse it */
+        kj_device_release(buffer->ctx->device, buffer->memory);
+    else
+        kj_device_free(buffer->ctx->device, buffer->memory);
     kj_context_release(buffer->ctx);
     free(buffer);
 }
@@ -59,4 +62,33 @@ kjit_status kjit_buffer_read(kjit_buffer *buffer, size_t offset_bytes, void *to,
     kj_ptr from;
     KJ_TRY(check_copy(buffer, offset_bytes, to, bytes, &from));
     return kj_device_read(buffer->ctx->device, to, from, bytes);
+}
+
+kjit_status kjit_buffer_upload(kjit_buffer *buffer, size_t offset_bytes, const void *from, size_t bytes, void *stream)
+{
+    kj_ptr to;
+    KJ_TRY(check_copy(buffer, offset_bytes, from, bytes, &to));
+    return kj_device_upload(buffer->ctx->device, stream, to, from, bytes);
+}
+
+kjit_status kjit_buffer_download(kjit_buffer *buffer, size_t offset_bytes, void *to, size_t bytes, void *stream)
+{
+    kj_ptr from;
+    KJ_TRY(check_copy(buffer, offset_bytes, to, bytes, &from));
+    return kj_device_download(buffer->ctx->device, stream, to, from, bytes);
+}
+
+void *kjit_buffer_native(kjit_buffer *buffer)
+{
+    if (!buffer)
+        return NULL;
+    buffer->is_lent = true;
+    return buffer->memory.base;
+}
+
+kjit_status kjit_trim(kjit_context *ctx)
+{
+    KJ_TRY(kj_context_check(ctx));
+    kj_device_trim(ctx->device);
+    return KJIT_OK;
 }

@@ -22,28 +22,66 @@ static kjit_status open_store(kjit_context *ctx, const char *path)
     return KJIT_OK;
 }
 
-static kjit_status open_context(kjit_context *ctx, const char *options)
+kjit_status kj_context_options(kj_arena *arena, const char *options, kj_words *out)
 {
-    static const char *const keys[] = {"device",  "store", "cache_limit", "background_share", "background_memory",
-                                       "profile", "debug"};
+    static const char *const keys[] = {
+        "device", "store",   "cache_limit", "background_share", "background_memory", "profile",
+        "debug",  "threads", "pool"};
+    *out = (kj_words){0};
+    KJ_TRY(kj_words_split(arena, options, out));
+    return kj_words_check(*out, "option", KJ_NAMES(keys));
+}
+
+/* A context of the caller's. */
+typedef struct adoption {
+    kj_language language;
+    void *context, *device;
+} adoption;
+
+static kjit_status adopt_device(kjit_context *ctx, kj_words options, const adoption *adopted)
+{
+    const char *name = kj_words_find(options, "device");
+    if (name)
+        return KJ_BAD_INPUT("device=%s cannot be given for an adopted context, which has its own device", name);
+    return kj_device_adopt(adopted->language, adopted->context, adopted->device, &ctx->device);
+}
+
+static kjit_status limit_pool(kjit_context *ctx, kj_words options)
+{
+    enum { MEMORY_DIVISOR = 16, MAX_DEFAULT_BYTES = 1 << 30 };
+    size_t bytes = (size_t)ctx->facts->memory_bytes / MEMORY_DIVISOR;
+    bytes = bytes < MAX_DEFAULT_BYTES ? bytes : MAX_DEFAULT_BYTES;
+    KJ_TRY(kj_option_bytes(options, "pool", NULL, &bytes));
+    kj_device_limit_pool(ctx->device, bytes);
+    return KJIT_OK;
+}
+
+static kjit_status open_context(kjit_context *ctx, const char *options, const adoption *adopted)
+{
     KJ_SCRATCH(scratch);
-    kj_words words = {0};
-    KJ_TRY(kj_words_split(&scratch, options, &words));
-    KJ_TRY(kj_words_check(words, "option", KJ_NAMES(keys)));
+    kj_words words;
+    KJ_TRY(kj_context_options(&scratch, options, &words));
     KJ_TRY(kj_option_bytes(words, "cache_limit", "KJIT_CACHE_LIMIT", &ctx->cache_bytes));
     KJ_TRY(kj_option_flag(words, "profile", &ctx->is_profiled));
     KJ_TRY(kj_option_flag(words, "debug", &ctx->is_debug));
 
-    KJ_TRY(kj_device_open(kj_setting(words, "device", "KJIT_DEVICE", "auto"), &ctx->device));
+    int64_t threads = 0;
+    if (kj_words_find(words, "threads"))
+        KJ_TRY(kj_parse_threads("threads", kj_words_find(words, "threads"), &threads));
+    if (adopted)
+        KJ_TRY(adopt_device(ctx, words, adopted));
+    else
+        KJ_TRY(kj_device_open_threads(kj_setting(words, "device", "KJIT_DEVICE", "auto"), threads, &ctx->device));
     ctx->facts = kj_device_facts(ctx->device);
     kj_log("device: %s (%s)", ctx->facts->device, ctx->facts->model);
+    KJ_TRY(limit_pool(ctx, words));
     if (ctx->is_profiled)
         KJ_TRY(kj_device_allow_stopwatches(ctx->device));
     KJ_TRY(kj_background_open(ctx, words));
     return open_store(ctx, kj_words_find(words, "store"));
 }
 
-kjit_status kjit_open(const char *options, kjit_context **out)
+static kjit_status create_context(const char *options, const adoption *adopted, kjit_context **out)
 {
     KJ_REQUIRE(out);
     *out = NULL;
@@ -55,16 +93,31 @@ kjit_status kjit_open(const char *options, kjit_context **out)
         .lineage = kj_process_lineage(),
         .holders = 1,
         .modules = {.lock = PTHREAD_MUTEX_INITIALIZER, .settled = PTHREAD_COND_INITIALIZER},
-        .recent = {.lock = PTHREAD_MUTEX_INITIALIZER, .ops_lock = PTHREAD_MUTEX_INITIALIZER},
+        .recent = {.lock = PTHREAD_MUTEX_INITIALIZER},
         .search_lock = PTHREAD_MUTEX_INITIALIZER,
         .background = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER},
     };
-    kjit_status status = open_context(ctx, options);
+    kjit_status status = open_context(ctx, options, adopted);
     if (status == KJIT_OK)
         *out = ctx;
     else
         kjit_close(ctx);
     return status;
+}
+
+kjit_status kjit_open(const char *options, kjit_context **out)
+{
+    return create_context(options, NULL, out);
+}
+
+kjit_status kjit_adopt_cuda(void *context, const char *options, kjit_context **out)
+{
+    return create_context(options, &(adoption){KJ_CUDA, context, NULL}, out);
+}
+
+kjit_status kjit_adopt_opencl(void *context, void *device, const char *options, kjit_context **out)
+{
+    return create_context(options, &(adoption){KJ_OPENCL, context, device}, out);
 }
 
 bool kj_context_is_ours(const kjit_context *ctx)

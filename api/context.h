@@ -35,7 +35,11 @@ struct kjit_buffer {
     kjit_context *ctx;
     kj_ptr memory;
     size_t bytes;
+    atomic_bool is_lent; /* the caller has its native handle */
 };
+
+/* Splits the options of kjit_open, and checks their keys. */
+kjit_status kj_context_options(kj_arena *arena, const char *options, kj_words *out);
 
 /* Whether this process opened the context. A forked child must neither use nor release its parent's handles. */
 bool kj_context_is_ours(const kjit_context *ctx);

@@ -83,6 +83,10 @@ kjit_status kjit_context_number(kjit_context *ctx, const char *key, double *out)
         NUMBER("runs", tally->runs),
         NUMBER("used_memory_bytes", memory.used_bytes),
         NUMBER("peak_memory_bytes", memory.peak_bytes),
+        NUMBER("pooled_bytes", memory.pooled_bytes),
+        NUMBER("pool_hits", memory.pool_hits),
+        NUMBER("uploaded_bytes", kj_device_traffic(ctx->device).uploaded_bytes),
+        NUMBER("downloaded_bytes", kj_device_traffic(ctx->device).downloaded_bytes),
         NUMBER("tuning", ctx->background.cores),
     };
     return pick_number(readings, KJ_COUNT(readings), key, out);

@@ -1,5 +1,5 @@
 #include "cli/aside.h"
-#include "cli/job.h"
+#include "cli/diagnosis.h"
 #include "cli/json.h"
 #include "tuner/measure.h"
 
@@ -26,13 +26,14 @@ static kjit_status describe(const kj_job *job, const kj_timing *timing, size_t c
     return kj_call_answer(job->call, fields);
 }
 
-static kjit_status open_rotation(const kj_job *job, const kj_bindings *bindings, kj_rotation *out)
+static kjit_status open_rotation(const kj_job *job, const kj_run *run, kj_rotation *out)
 {
     kj_array arrays[KJ_MAX_BUFFERS];
     size_t count = 0;
     KJ_EACH (argument, job->problem->arguments)
         arrays[count++] = argument->array;
-    return kj_rotation_open(job->ctx->device, arrays, count, bindings, out);
+    count = kj_rotated_arrays(arrays, count, &run->row->module->recipe, arrays);
+    return kj_rotation_open(job->ctx->device, arrays, count, &run->bindings, out);
 }
 
 static kjit_status bench(kj_call *call)
@@ -50,9 +51,11 @@ static kjit_status bench(kj_call *call)
     KJ_TRY(kj_plan_bind(job.plan, job.args, job.arg_count, &run));
     __attribute__((cleanup(kj_rotation_close))) kj_rotation rotation = {0};
     if (!job.request.is_cache_warm)
-        KJ_TRY(open_rotation(&job, &run.bindings, &rotation));
+        KJ_TRY(open_rotation(&job, &run, &rotation));
     KJ_TRY(kj_measure(job.ctx->device, run.row->module->program, &run.bindings, &rotation, MEASURE_MS, 0, &timing));
-    return describe(&job, &timing, rotation.copies);
+    KJ_TRY(describe(&job, &timing, rotation.copies));
+    kj_rotation_close(&rotation);
+    return kj_diagnose(&job, run.row->module->program, run.row->origin, &timing);
 }
 
 const kj_command kj_bench_command = {
@@ -62,7 +65,8 @@ const kj_command kj_bench_command = {
     .details = "Times the store's winner, or else the default config, for about a second. Runs\n"
                "are timed to completion, with the data already on the device; on a GPU, not in\n"
                "its cache, unless --cache warm. Arrays with no --in are random. Never searches\n"
-               "without --effort tune.\n\n" KJ_SPEC_HELP,
+               "without --effort tune. Shows the share of the device's ceilings, which are\n"
+               "measured once and kept in the store, what bounds the kernel, and what to try.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit bench gemm m=1024 n=1024 k=1024\n"
                 "  kjit bench gemm --in a=a.npy --in b=b.npy variant=reference --json\n",
     .flags = KJ_TAKES(IN) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,

@@ -1,6 +1,8 @@
 #include "cli/job.h"
 
+#include "api/placement.h"
 #include "cli/aside.h"
+#include "cli/bf16.h"
 #include "cli/json.h"
 #include "cli/layout.h"
 #include "cli/search.h"
@@ -126,8 +128,13 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
     KJ_TRY(read_files(call, files, &sightings));
     KJ_TRY(resolve(job, spec, sightings));
 
+    job->bf16_carrier = KJ_F32;
     for (size_t i = 0, at; i < sightings.count; i++) {
         KJ_TRY(kj_problem_find_array(job->problem, sightings.items[i].array, &at));
+        if (job->problem->arguments.items[at].array.dtype == KJ_BF16) {
+            job->bf16_carrier = files[i].dtype;
+            KJ_TRY(kj_bf16_unload(call->arena, &files[i]));
+        }
         KJ_TRY(kj_layout_input(call->arena, &job->problem->arguments.items[at].array, &files[i], &job->inputs[at]));
         job->files[at] = &files[i];
     }
@@ -145,10 +152,23 @@ bool kj_job_reads(const kj_job *job, size_t argument)
 
 /* ---- On the device ---- */
 
+static kjit_status weigh_copies(const kj_job *job, const char **device)
+{
+    kj_arena *arena = job->call->arena;
+    const kj_word given[] = {{"device", kj_call_flag(job->call, KJ_FLAG_DEVICE)},
+                             {"store", kj_call_flag(job->call, KJ_FLAG_STORE)}};
+    kj_words options = {0};
+    for (size_t i = 0; i < KJ_COUNT(given); i++)
+        KJ_NEED(!given[i].value || !*given[i].value || KJ_PUSH(arena, &options, given[i]));
+    return kj_choose_device(arena, job->problem, options, device);
+}
+
 kjit_status kj_job_open(kj_job *job)
 {
     const char *device, *store = kj_call_flag(job->call, KJ_FLAG_STORE);
     KJ_TRY(kj_call_device(job->call, job->problem->op, &device));
+    if (job->counts_copies && job->request.level != KJ_STORED) /* measuring compiles */
+        KJ_TRY(weigh_copies(job, &device));
 
     kj_text options = {.arena = job->call->arena};
     kj_text_add_word(&options, "device", device);

@@ -10,8 +10,10 @@ typedef struct kj_job {
     const kj_problem *planned; /* as the spec has it */
     const kj_problem *problem; /* of the one run: each range is at the size that the files give, or else its top */
     kj_request request;
+    bool counts_copies; /* `auto` weighs the cost of moving the arrays to the device and back */
     kjit_context *ctx;
     kjit_plan *plan;
+    kj_dtype bf16_carrier; /* for output files: as in the input files, or else f32 */
 
     /* One for each of the problem's arguments. */
     const kj_npy *files[KJ_MAX_BUFFERS]; /* null where there is no --in */

@@ -1,3 +1,4 @@
+#include "cli/bf16.h"
 #include "cli/job.h"
 #include "cli/json.h"
 #include "cli/layout.h"
@@ -43,7 +44,8 @@ static kjit_status add_result(const kj_job *job, const char *value, results *wan
     if (output->is_stdout && kj_call_flag(job->call, KJ_FLAG_JSON))
         return KJ_BAD_INPUT("--out %s and --json can't both have standard output", value);
     kj_shape shape = kj_layout_output_shape(argument, job->files[at]);
-    return kj_npy_header(arena, argument->array.dtype, &shape, &output->head);
+    kj_dtype dtype = argument->array.dtype;
+    return kj_npy_header(arena, dtype == KJ_BF16 ? job->bf16_carrier : dtype, &shape, &output->head);
 }
 
 static kjit_status fetch(const kj_job *job, size_t argument, kj_blob *out)
@@ -52,7 +54,8 @@ static kjit_status fetch(const kj_job *job, size_t argument, kj_blob *out)
     void *buffer;
     KJ_NEED(buffer = kj_alloc(job->call->arena, array->bytes, 1));
     KJ_TRY(kjit_buffer_read(job->buffers[argument], 0, buffer, array->bytes));
-    return kj_layout_output(job->call->arena, array, job->files[argument], buffer, out);
+    KJ_TRY(kj_layout_output(job->call->arena, array, job->files[argument], buffer, out));
+    return array->dtype == KJ_BF16 ? kj_bf16_load(job->call->arena, job->bf16_carrier, out) : KJIT_OK;
 }
 
 static kjit_status describe(const kj_job *job, const results *written)
@@ -75,6 +78,7 @@ static kjit_status describe(const kj_job *job, const results *written)
 static kjit_status run(kj_call *call)
 {
     KJ_JOB(job, call);
+    job.counts_copies = true;
     results wanted = {0};
     KJ_TRY(kj_job_read(&job, NULL));
     KJ_TRY(check_inputs(&job));

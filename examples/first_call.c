@@ -4,21 +4,11 @@
  * gets the winner:
  *
  *     kjit tune gemm m=200 n=300 k=100 */
-#include <kjit.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "check.h"
 
 enum { M = 200, N = 300, K = 100 };
 
 static float a[M][K], b[K][N], c[M][N];
-
-static void check(kjit_status status)
-{
-    if (status != KJIT_OK) {
-        fprintf(stderr, "%s\n", kjit_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 /* Small whole numbers keep every sum exact, in whatever order a kernel adds. */
 static void fill_inputs(void)

@@ -3,21 +3,11 @@
  *     build/example-own_kernel examples/saxpy.cl
  *
  * The first run searches. Later ones find the winner in the store, until the template changes. */
-#include <kjit.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "check.h"
 
 enum { N = 100003, ALPHA = 3 };
 
 static float x[N], y[N];
-
-static void check(kjit_status status)
-{
-    if (status != KJIT_OK) {
-        fprintf(stderr, "%s\n", kjit_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 /* y += ALPHA * x, on the device. */
 static void saxpy(kjit_context *ctx, kjit_plan *plan)

@@ -26,6 +26,7 @@ extern "C" {
 
 typedef struct kjit_context kjit_context;
 typedef struct kjit_buffer kjit_buffer;
+typedef struct kjit_pinned kjit_pinned;
 typedef struct kjit_plan kjit_plan;
 
 /* ---- Errors ---- */
@@ -51,14 +52,27 @@ KJIT_API const char *kjit_version(void);
 /* ---- Contexts: one device and one store ---- */
 
 /* Options, each beating its environment variable:
- *   device=auto|opencl[:N]|cuda[:N]   KJIT_DEVICE; auto by default
+ *   device=NAME                       KJIT_DEVICE; auto (the default), cpu, opencl[:N] or cuda[:N]
+ *   threads=N                         KJIT_THREADS; for cpu, by default as many as affinity and any quota allow
  *   store=FILE                        KJIT_STORE; $XDG_CACHE_HOME/kjit/store.db by default
  *   cache_limit=1G                    KJIT_CACHE_LIMIT; for the binaries in the store (K, M or G)
+ *   pool=BYTES                        of freed memory to keep for reuse; 1/16 of the device's, up to 1G, by default
  *   background_share=0.25             of the time, that effort=background may spend searching
  *   background_memory=BYTES           that such a search may take; a quarter of the device's by default
  *   profile=1                         adds up each plan's time on the device, with no wait for it
  *   debug=1                           keeps each kernel's source in a file, and its line information, for profilers */
 KJIT_API kjit_status kjit_open(const char *options, kjit_context **out);
+
+/* The same in the caller's own context, so there is no `device` option. A null CUcontext is the thread's current one;
+ * it must outlive every handle that comes of this. A cl_context is retained, and a null cl_device_id is its first. */
+KJIT_API kjit_status kjit_adopt_cuda(void *context, const char *options, kjit_context **out);
+KJIT_API kjit_status kjit_adopt_opencl(void *context, void *device, const char *options, kjit_context **out);
+
+/* Names the device on which one run of `spec` would end soonest, if its arrays start and end in host memory. `options`
+ * are as for kjit_open, and a device that they or KJIT_DEVICE name is the answer. The first call on a machine with a
+ * GPU measures it, and keeps the figures in the store. */
+enum { KJIT_DEVICE_NAME_BYTES = 24 };
+KJIT_API kjit_status kjit_choose_device(const char *spec, const char *options, char *name, size_t name_bytes);
 
 /* Stops tuning in the background, even if plans live on. So does leaving the process. */
 KJIT_API void kjit_close(kjit_context *ctx);
@@ -74,6 +88,7 @@ KJIT_API kjit_status kjit_wait(kjit_context *ctx, void *stream);
 /* Text keys: device, backend, model, compiler, driver, target, store. Number keys:
  *   is_cpu, has_f64, arch, units, max_block, max_shared_bytes, vector_bytes, cache_bytes, memory_bytes: of the device
  *   compiled, compile_ms, cache_hits, memory_hits, store_hits, runs, used_memory_bytes, peak_memory_bytes: so far
+ *   pooled_bytes, pool_hits, uploaded_bytes, downloaded_bytes: likewise
  *   tuning: how many plans the background has yet to finish
  * Text lives as long as the context. */
 KJIT_API kjit_status kjit_context_text(kjit_context *ctx, const char *key, const char **out);
@@ -82,11 +97,33 @@ KJIT_API kjit_status kjit_context_number(kjit_context *ctx, const char *key, dou
 /* ---- Buffers: device memory ---- */
 
 KJIT_API kjit_status kjit_buffer_create(kjit_context *ctx, size_t bytes, kjit_buffer **out);
+
+/* Runs and copies that use the buffer may still be queued, on any stream; launches of a graph may not. */
 KJIT_API void kjit_buffer_destroy(kjit_buffer *buffer);
+
+/* Its CUDA device pointer, cl_mem or host pointer, for the caller's own kernels. Once this is asked for, destroying the
+ * buffer skips the pool, and is to those kernels as cuMemFree, clReleaseMemObject or free would be. */
+KJIT_API void *kjit_buffer_native(kjit_buffer *buffer);
+
+/* Gives the pool's memory back to the driver, after waiting for any work that uses it. kjit does so itself before it
+ * reports that memory has run out. */
+KJIT_API kjit_status kjit_trim(kjit_context *ctx);
 
 /* Copies follow the runs already queued on the context's own stream, and are complete on return. */
 KJIT_API kjit_status kjit_buffer_write(kjit_buffer *buffer, size_t offset_bytes, const void *from, size_t bytes);
 KJIT_API kjit_status kjit_buffer_read(kjit_buffer *buffer, size_t offset_bytes, void *to, size_t bytes);
+
+/* These only queue the copy on `stream` (as for kjit_wait), so leave the host's memory alone until it is done. Unless
+ * that memory is pinned, the driver may wait for the stream, and a graph cannot capture the copy. */
+KJIT_API kjit_status kjit_buffer_upload(kjit_buffer *buffer, size_t offset_bytes, const void *from, size_t bytes,
+                                        void *stream);
+KJIT_API kjit_status kjit_buffer_download(kjit_buffer *buffer, size_t offset_bytes, void *to, size_t bytes,
+                                          void *stream);
+
+/* Pinned host memory, which the device copies by itself. Destroying it waits for what the context has queued. */
+KJIT_API kjit_status kjit_pinned_create(kjit_context *ctx, size_t bytes, kjit_pinned **out);
+KJIT_API void *kjit_pinned_data(const kjit_pinned *pinned);
+KJIT_API void kjit_pinned_destroy(kjit_pinned *pinned);
 
 /* ---- Arguments: given by name, in any order ---- */
 

@@ -1,4 +1,4 @@
-/* Finding and opening devices by name, and their memory. */
+/* Finding and opening devices by name, or in a caller's context. */
 #include "runtime/backend.h"
 
 #include <stdio.h>
@@ -75,15 +75,24 @@ kjit_status kj_take_inventory(kj_arena *arena, kj_inventory *out)
 
 /* ---- Opening ---- */
 
-static kjit_status open_device(const kj_backend *backend, size_t index, int64_t threads, kj_device **out)
+static kjit_status open_parts(kj_device *device)
+{
+    KJ_TRY(device->backend->open(device));
+    KJ_TRY(kj_backlog_open(device));
+    return kj_heap_open(device);
+}
+
+/* `context` is the caller's, or null. */
+static kjit_status open_device(const kj_backend *backend, size_t index, int64_t threads, void *context, kj_device **out)
 {
     kj_facts facts;
     KJ_TRY(describe(backend, index, threads, &facts));
 
     kj_device *device;
     KJ_NEED(device = malloc(sizeof *device));
-    *device = (kj_device){.backend = backend, .index = index, .facts = facts};
-    kjit_status status = backend->open(device);
+    *device =
+        (kj_device){.backend = backend, .index = index, .facts = facts, .is_adopted = context, .context = context};
+    kjit_status status = open_parts(device);
     if (status != KJIT_OK) {
         kj_set_error("cannot open device '%s': %s", facts.device, kjit_error());
         kj_device_close(device);
@@ -119,7 +128,7 @@ static kjit_status open_best(int64_t threads, kj_device **out)
             best_facts = facts;
         }
     }
-    return best ? open_device(best, 0, threads, out) : explain_no_device();
+    return best ? open_device(best, 0, threads, NULL, out) : explain_no_device();
 }
 
 /* Whether `name` is BACKEND or BACKEND:N. */
@@ -142,7 +151,7 @@ static kjit_status open_numbered(const char *name, const kj_backend *backend, si
     if (index >= count)
         return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "there is no device '%s': the last one is %s:%zu", name, backend->name,
                        count - 1);
-    return open_device(backend, index, threads, out);
+    return open_device(backend, index, threads, NULL, out);
 }
 
 kjit_status kj_device_open(const char *name, kj_device **out)
@@ -163,10 +172,23 @@ kjit_status kj_device_open_threads(const char *name, int64_t threads, kj_device 
     return KJ_BAD_INPUT("unknown device '%s' (expected auto, cpu, opencl[:N] or cuda[:N])", name);
 }
 
+kjit_status kj_device_adopt(kj_language language, void *context, void *device, kj_device **out)
+{
+    const kj_backend *backend = language == KJ_CUDA ? &kj_cuda_backend : &kj_opencl_backend;
+    size_t count, index;
+    *out = NULL;
+    KJ_TRY(backend->discover(&count));
+    KJ_TRY(backend->locate(&context, device, &index));
+    return open_device(backend, index, 0, context, out);
+}
+
 void kj_device_close(kj_device *device)
 {
-    if (device)
-        device->backend->close(device);
+    if (!device)
+        return;
+    kj_heap_close(device);
+    kj_backlog_close(device);
+    device->backend->close(device);
     free(device);
 }
 
@@ -179,7 +201,16 @@ const kj_facts *kj_device_facts(const kj_device *device)
 
 kjit_status kj_device_wait(kj_device *device, void *stream)
 {
-    return device->backend->wait(device, kj_stream_or_own(device, stream));
+    if (!stream || stream == device->stream)
+        return kj_backlog_wait_for_own(device);
+    if (kj_device_is_capturing(device, stream)) /* the driver would refuse too, but spoil the capture */
+        return KJ_BAD_INPUT("the stream is capturing a graph, so there is nothing to wait for: end the capture first");
+    return device->backend->wait(device, stream);
+}
+
+bool kj_device_is_capturing(kj_device *device, void *stream)
+{
+    return stream && device->backend->is_capturing && device->backend->is_capturing(device, stream);
 }
 
 kjit_status kj_device_time(kj_device *device, kj_enqueuer *enqueue, void *user, double *out_ms)
@@ -187,42 +218,7 @@ kjit_status kj_device_time(kj_device *device, kj_enqueuer *enqueue, void *user, 
     return device->backend->time(device, enqueue, user, out_ms);
 }
 
-kjit_status kj_device_alloc(kj_device *device, size_t bytes, kj_ptr *out)
-{
-    *out = (kj_ptr){0};
-    kjit_status status = device->backend->alloc(device, bytes ? bytes : 1, &out->base);
-    if (status != KJIT_OK)
-        return KJ_FAIL(status, "cannot allocate %zu bytes on %s: %s", bytes, device->facts.device, kjit_error());
-    return KJIT_OK;
-}
-
-void kj_device_free(kj_device *device, kj_ptr memory)
-{
-    if (memory.base)
-        device->backend->free(device, memory.base);
-}
-
-kjit_status kj_device_write(kj_device *device, kj_ptr to, const void *from, size_t bytes)
-{
-    return bytes ? device->backend->write(device, to, from, bytes) : KJIT_OK;
-}
-
-kjit_status kj_device_read(kj_device *device, void *to, kj_ptr from, size_t bytes)
-{
-    return bytes ? device->backend->read(device, to, from, bytes) : KJIT_OK;
-}
-
-kjit_status kj_device_fill(kj_device *device, kj_ptr to, uint8_t byte, size_t bytes)
-{
-    return bytes ? device->backend->fill(device, device->stream, to, byte, bytes) : KJIT_OK;
-}
-
-kjit_status kj_device_copy(kj_device *device, kj_ptr to, kj_ptr from, size_t bytes)
-{
-    return bytes ? device->backend->copy(device, to, from, bytes) : KJIT_OK;
-}
-
 bool kj_device_is_aligned(const kj_device *device, kj_ptr ptr, size_t bytes)
 {
-    return device->backend->address(ptr) % bytes == 0;
+    return (device->backend->address(ptr) & (bytes - 1)) == 0;
 }

@@ -136,7 +136,7 @@ kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, voi
     pthread_mutex_lock(&program->lock);
     kjit_status status = run_locked(program, bindings, kj_stream_or_own(program->device, stream));
     pthread_mutex_unlock(&program->lock);
-    return status;
+    return kj_backlog_add(program->device, stream, status);
 }
 
 kjit_status kj_program_prepare(kj_program *program, const kj_bindings *bindings, void *stream)
@@ -154,5 +154,5 @@ kjit_status kj_program_prepare(kj_program *program, const kj_bindings *bindings,
         status = at_step(launch->step, status);
     }
     pthread_mutex_unlock(&program->lock);
-    return status;
+    return kj_backlog_add(program->device, stream, status);
 }

@@ -35,10 +35,17 @@ kjit_status kj_device_open(const char *name, kj_device **out);
 kjit_status kj_device_open_threads(const char *name, int64_t threads, kj_device **out);
 kjit_status kj_parse_threads(const char *what, const char *text, int64_t *out);
 
+/* Opens the device of a caller's CUcontext (null for the thread's current one), or of a cl_context and one of its
+ * cl_device_ids (null for its first), in that context. Its name is the one by which another process would open it. */
+kjit_status kj_device_adopt(kj_language language, void *context, void *device, kj_device **out);
+
 void kj_device_close(kj_device *device);
 const kj_facts *kj_device_facts(const kj_device *device);
 
 kjit_status kj_device_wait(kj_device *device, void *stream);
+
+/* Whether work queued on `stream` goes into a CUDA graph. Nothing else here disturbs a capture, on any thread. */
+bool kj_device_is_capturing(kj_device *device, void *stream);
 
 /* Calls `enqueue`, which queues work on the device's own stream, and gives the time that the work took to finish.
  * On CUDA the work starts when all of it is queued, so the host's pace is not measured, unless `enqueue` waits for the
@@ -60,9 +67,43 @@ static inline kj_ptr kj_ptr_add(kj_ptr ptr, size_t bytes)
     return (kj_ptr){ptr.base, ptr.offset_bytes + bytes};
 }
 
-/* Zero bytes is a valid size everywhere. Freeing waits for, or outlasts, queued work that uses the memory. */
+/* Zero bytes is a valid size everywhere. Freed memory outlasts all that was queued through this header, on any stream.
+ * It goes to a pool, which is emptied before an allocation fails; what is released goes straight to the driver. */
 kjit_status kj_device_alloc(kj_device *device, size_t bytes, kj_ptr *out);
 void kj_device_free(kj_device *device, kj_ptr memory);
+void kj_device_release(kj_device *device, kj_ptr memory);
+
+/* Before other threads use the device. The limit starts at 0. */
+void kj_device_limit_pool(kj_device *device, size_t bytes);
+
+/* Empties the pool, once the work that may use it is done. False if it was empty. */
+bool kj_device_trim(kj_device *device);
+
+typedef struct kj_memory_use {
+    size_t used_bytes, peak_bytes, pooled_bytes; /* the first two leave out the pool */
+    int64_t pool_hits;
+} kj_memory_use;
+
+kj_memory_use kj_device_memory_use(kj_device *device);
+
+/* Host memory that the device can copy by itself. Unpinning frees it, after waiting for queued work. */
+typedef struct kj_pinned {
+    void *data, *handle;
+} kj_pinned;
+
+kjit_status kj_device_pin(kj_device *device, size_t bytes, kj_pinned *out);
+void kj_device_unpin(kj_device *device, kj_pinned memory);
+
+/* Queue a copy. Unless the host's memory is pinned, the driver may wait for it. */
+kjit_status kj_device_upload(kj_device *device, void *stream, kj_ptr to, const void *from, size_t bytes);
+kjit_status kj_device_download(kj_device *device, void *stream, void *to, kj_ptr from, size_t bytes);
+
+/* All that was copied from and to the host. */
+typedef struct kj_traffic {
+    uint64_t uploaded_bytes, downloaded_bytes;
+} kj_traffic;
+
+kj_traffic kj_device_traffic(const kj_device *device);
 
 /* On the device's own stream. Reads and writes are complete on return; fills and copies are only queued. */
 kjit_status kj_device_write(kj_device *device, kj_ptr to, const void *from, size_t bytes);
@@ -89,6 +130,7 @@ typedef struct kj_usage {
     int64_t registers, local_bytes; /* of a thread. Local memory holds spills, and arrays indexed at run time */
     int64_t threads, shared_bytes;  /* of a block */
     int64_t resident_blocks;        /* that one multiprocessor holds at once */
+    int64_t unit_threads;           /* the most that it could hold */
 } kj_usage;
 
 typedef KJ_LIST(kj_usage) kj_usages;

@@ -76,6 +76,16 @@ static const char TABLES[] =
     "    PRIMARY KEY (problem, model)\n"
     ") WITHOUT ROWID;"
 
+    "CREATE TABLE figures (\n"
+    "    backend TEXT NOT NULL,\n"
+    "    model   TEXT NOT NULL,\n"
+    "    name    TEXT NOT NULL,\n"
+    "    driver  TEXT NOT NULL,\n"
+    "    value   REAL NOT NULL CHECK (value > 0),\n"
+    "    kept_us INTEGER NOT NULL,\n"
+    "    PRIMARY KEY (backend, model, name)\n"
+    ") WITHOUT ROWID;"
+
     /* The data comes last, so that the other columns are read without it. */
     "CREATE TABLE binaries (\n"
     "    key      BLOB NOT NULL PRIMARY KEY CHECK (length(key) = 16),\n"
@@ -90,6 +100,7 @@ static const char TABLES[] =
     "    problem  INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
     "    model    INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
     "    stamp    INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
+    "    maker    BLOB NOT NULL,\n"
     "    config   TEXT NOT NULL,\n"
     "    origin   TEXT NOT NULL,\n"
     "    target   TEXT NOT NULL,\n"

@@ -74,6 +74,11 @@ kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_arena 
 void kj_store_note_wanted(kj_store *store, const kj_store_key *key);
 void kj_store_clear_wanted(kj_store *store, const kj_store_key *key);
 
+/* A figure that was measured of a device model itself, under its present driver; 0 if there is none. Keeping one is
+ * best effort. */
+double kj_store_find_figure(kj_store *store, const kj_facts *facts, const char *name);
+void kj_store_keep_figure(kj_store *store, const kj_facts *facts, const char *name, double value);
+
 /* ---- The cache ----
  * What is absent, unreadable or damaged is a miss, and what can't be kept is logged. Keeping a key again replaces it.
  * Each addition evicts the binaries that were used longest ago, with their recipes, until all fit in the limit. */
@@ -93,6 +98,7 @@ typedef struct kj_stored_recipe {
     const char *target; /* of the binary; when keeping, that is taken from the key's facts */
     kj_hash binary;
     kj_blob wire;
+    bool is_current; /* read back: generating it again, with the key's template and facts, would give the same */
 } kj_stored_recipe;
 
 typedef KJ_LIST(kj_stored_recipe) kj_stored_recipes;

@@ -4,20 +4,37 @@
 #include "runtime/backend.h"
 #include "runtime/cuda/driver.h"
 
-static inline void kj_cuda_leave(const CUresult *entered)
+typedef struct kj_cuda_visit {
+    CUresult result;
+    int capture_mode; /* the caller's */
+} kj_cuda_visit;
+
+/* While any thread captures a graph in the default mode, an allocation, a module's load or a wait on any other would
+ * invalidate the capture, unless that thread's own mode is relaxed. */
+static inline kj_cuda_visit kj_cuda_enter(void *context)
 {
-    void *context;
-    if (*entered == CUDA_SUCCESS)
-        kj_cu.cuCtxPopCurrent(&context);
+    kj_cuda_visit visit = {kj_cu.cuCtxPushCurrent(context), CU_STREAM_CAPTURE_MODE_RELAXED};
+    if (visit.result == CUDA_SUCCESS)
+        kj_cu.cuThreadExchangeStreamCaptureMode(&visit.capture_mode);
+    return visit;
 }
 
-/* Makes the device's context current until the end of the scope, and then puts the caller's back. A failure is left in
- * `entered`, which suits clean-up; KJ_CUDA_TRY_ENTER returns it. */
+static inline void kj_cuda_leave(kj_cuda_visit *visit)
+{
+    void *context;
+    if (visit->result != CUDA_SUCCESS)
+        return;
+    kj_cu.cuThreadExchangeStreamCaptureMode(&visit->capture_mode);
+    kj_cu.cuCtxPopCurrent(&context);
+}
+
+/* Makes the device's context current until the end of the scope, and then puts the caller's back. KJ_CUDA_ENTER ignores
+ * a failure, which suits clean-up; KJ_CUDA_TRY_ENTER returns it. */
 #define KJ_CUDA_ENTER(device)                                                                                          \
-    __attribute__((cleanup(kj_cuda_leave), unused)) const CUresult entered = kj_cu.cuCtxPushCurrent((device)->context)
+    __attribute__((cleanup(kj_cuda_leave), unused)) kj_cuda_visit entered = kj_cuda_enter((device)->context)
 #define KJ_CUDA_TRY_ENTER(device)                                                                                      \
     KJ_CUDA_ENTER(device);                                                                                             \
-    KJ_TRY(kj_cuda_check("cuCtxPushCurrent", entered))
+    KJ_TRY(kj_cuda_check("cuCtxPushCurrent", entered.result))
 
 static inline uintptr_t kj_cuda_address(kj_ptr ptr)
 {

@@ -13,8 +13,12 @@ enum {
     CUDA_ERROR_INVALID_VALUE = 1,
     CUDA_ERROR_OUT_OF_MEMORY = 2,
     CUDA_ERROR_NOT_FOUND = 500,
+    CUDA_ERROR_NOT_READY = 600,
 
     CU_STREAM_NON_BLOCKING = 1,
+    CU_STREAM_CAPTURE_STATUS_NONE = 0,
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+    CU_MEMHOSTALLOC_PORTABLE = 1,
     CU_EVENT_DEFAULT = 0,
     CU_EVENT_DISABLE_TIMING = 2,
 
@@ -23,6 +27,7 @@ enum {
     CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X = 5,  /* Y and Z follow */
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
     CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
+    CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
@@ -62,9 +67,10 @@ typedef struct CUlaunchConfig {
 /* X(name, suffix, parameters). The suffix pins the ABI: a bare name is the function's first version, which for some has
  * 32-bit pointers. cuEventElapsedTime stays bare, since drivers before CUDA 12.8 have no other. */
 #define KJ_CUDA_FUNCTIONS(X)                                                                                           \
+    X(cuCtxGetCurrent, "", (void **context))                                                                           \
+    X(cuCtxGetDevice, "", (CUdevice * device))                                                                         \
     X(cuCtxPopCurrent, "_v2", (void **context))                                                                        \
     X(cuCtxPushCurrent, "_v2", (void *context))                                                                        \
-    X(cuCtxSynchronize, "", (void))                                                                                    \
     X(cuDeviceGet, "", (CUdevice * device, int ordinal))                                                               \
     X(cuDeviceGetAttribute, "", (int *value, int attribute, CUdevice device))                                          \
     X(cuDeviceGetCount, "", (int *count))                                                                              \
@@ -76,6 +82,7 @@ typedef struct CUlaunchConfig {
     X(cuEventCreate, "", (void **event, unsigned flags))                                                               \
     X(cuEventDestroy, "_v2", (void *event))                                                                            \
     X(cuEventElapsedTime, "", (float *ms, void *start, void *end))                                                     \
+    X(cuEventQuery, "", (void *event))                                                                                 \
     X(cuEventRecord, "", (void *event, void *stream))                                                                  \
     X(cuEventSynchronize, "", (void *event))                                                                           \
     X(cuFuncGetAttribute, "", (int *value, int attribute, void *function))                                             \
@@ -89,6 +96,8 @@ typedef struct CUlaunchConfig {
        unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, void **extra))                        \
     X(cuMemAlloc, "_v2", (CUdeviceptr * memory, size_t bytes))                                                         \
     X(cuMemFree, "_v2", (CUdeviceptr memory))                                                                          \
+    X(cuMemFreeHost, "", (void *memory))                                                                               \
+    X(cuMemHostAlloc, "", (void **memory, size_t bytes, unsigned flags))                                               \
     X(cuMemcpyDtoDAsync, "_v2", (CUdeviceptr to, CUdeviceptr from, size_t bytes, void *stream))                        \
     X(cuMemcpyDtoHAsync, "_v2", (void *to, CUdeviceptr from, size_t bytes, void *stream))                              \
     X(cuMemcpyHtoDAsync, "_v2", (CUdeviceptr to, const void *from, size_t bytes, void *stream))                        \
@@ -99,13 +108,16 @@ typedef struct CUlaunchConfig {
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", (int *blocks, void *function, int threads, size_t bytes))       \
     X(cuStreamCreate, "", (void **stream, unsigned flags))                                                             \
     X(cuStreamDestroy, "_v2", (void *stream))                                                                          \
+    X(cuStreamIsCapturing, "", (void *stream, int *status))                                                            \
     X(cuStreamSynchronize, "", (void *stream))                                                                         \
-    X(cuStreamWaitEvent, "", (void *stream, void *event, unsigned flags))
+    X(cuStreamWaitEvent, "", (void *stream, void *event, unsigned flags))                                              \
+    X(cuThreadExchangeStreamCaptureMode, "", (int *mode))
 
-/* Null in a driver that is older than they are: CUDA 12.4, 11.8 and 12.0. */
+/* Null in a driver that is older than they are: CUDA 12.4, 11.8, 12.0 and 12.0. */
 #define KJ_CUDA_LATER_FUNCTIONS(X)                                                                                     \
     X(cuFuncGetParamInfo, "", (void *function, size_t index, size_t *offset_bytes, size_t *bytes))                     \
     X(cuLaunchKernelEx, "", (const CUlaunchConfig *config, void *function, void **parameters, void **extra))           \
+    X(cuStreamGetId, "", (void *stream, unsigned long long *id))                                                       \
     X(cuTensorMapEncodeTiled, "",                                                                                      \
       (CUtensorMap * map, int type, uint32_t rank, void *start, const uint64_t *dims, const uint64_t *strides_bytes,   \
        const uint32_t *box, const uint32_t *element_strides, int interleave, int swizzle, int l2_promotion, int fill))

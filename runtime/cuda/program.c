@@ -24,6 +24,8 @@ kjit_status kj_cuda_load(kj_program *program, const kj_blob *binary)
 
     KJ_CUDA_TRY_ENTER(program->device);
     kjit_status status = KJ_CU(cuModuleLoadData, &program->module, program->image.data);
+    if (status == KJIT_ERROR_MEMORY && kj_device_trim(program->device))
+        status = KJ_CU(cuModuleLoadData, &program->module, program->image.data);
     if (status != KJIT_OK)
         return KJ_FAIL(status, "the driver, %s, cannot load a cubin from %s on %s: %s", facts->driver,
                        binary ? "an earlier compile" : facts->compiler, facts->target, kjit_error());
@@ -40,9 +42,7 @@ void kj_cuda_unload(kj_program *program)
     if (!program->module)
         return;
     KJ_CUDA_ENTER(program->device);
-    kj_cu.cuCtxSynchronize(); /* the module's kernels may be queued on any stream */
-    if (program->last_run)
-        kj_cu.cuEventDestroy(program->last_run);
+    kj_backlog_wait_for_all(program->device); /* the module's kernels may be queued on any stream */
     kj_cu.cuModuleUnload(program->module);
 }
 
@@ -164,7 +164,7 @@ kjit_status kj_cuda_launch(kj_program *program, const kj_launch *launch, void *s
         const kj_operand *operand = &launch->operands[i];
         if (arg->kind == KJ_ARG_TENSOR_MAP) {
             kj_dtype dtype = program->recipe->buffers.items[arg->buffer].dtype;
-            KJ_TRY(kj_cuda_encode_tensor_map(arg->map, dtype, operand->memory, &maps[i]));
+            KJ_TRY(kj_cuda_encode_tensor_map(operand->map, dtype, operand->memory, &maps[i]));
             parameters[i] = &maps[i];
         } else {
             values[i] = arg->kind == KJ_ARG_BUFFER ? kj_cuda_address(operand->memory) : operand->bits;

@@ -54,9 +54,39 @@ static kjit_status describe(size_t index, kj_facts *out)
 
 /* ---- Opening ---- */
 
+static kjit_status locate(void **context, void *device, size_t *index)
+{
+    cl_device_id members[KJ_MAX_OPENCL_DEVICES];
+    size_t bytes, place = 0;
+    if (!*context)
+        return KJ_BAD_INPUT("the cl_context is null");
+    KJ_TRY(KJ_CL(clGetContextInfo, *context, CL_CONTEXT_DEVICES, sizeof members, members, &bytes));
+    while (device && place < bytes / sizeof(cl_device_id) && members[place] != device)
+        place++;
+    if (place == bytes / sizeof(cl_device_id))
+        return KJ_BAD_INPUT("the cl_device_id is not one of the cl_context's devices");
+
+    for (*index = 0; *index < kj_cl.device_count; ++*index)
+        if (kj_cl.devices[*index].id == members[place])
+            return KJIT_OK;
+    return KJ_BAD_INPUT("the cl_device_id is a sub-device, which the tuner's worker could not open: give a whole one");
+}
+
+static kjit_status open_context(kj_device *device)
+{
+    const kj_opencl_device *entry = kj_opencl_device_of(device);
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)entry->platform, 0};
+    cl_int code;
+    if (device->is_adopted)
+        return KJ_CL(clRetainContext, device->context);
+    device->context = kj_cl.clCreateContext(properties, 1, &entry->id, NULL, NULL, &code);
+    return kj_opencl_check("clCreateContext", code);
+}
+
 static kjit_status open_device(kj_device *device)
 {
     const kj_opencl_device *entry = kj_opencl_device_of(device);
+    KJ_TRY(open_context(device));
     size_t max_block[16]; /* a device may have more dimensions than three */
     KJ_TRY(KJ_CL_GET(&max_block, clGetDeviceInfo, entry->id, CL_DEVICE_MAX_WORK_ITEM_SIZES));
     for (size_t i = 0; i < 3; i++) {
@@ -66,9 +96,6 @@ static kjit_status open_device(kj_device *device)
     device->compiles_at_launch = entry->is_pocl;
 
     cl_int code;
-    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)entry->platform, 0};
-    device->context = kj_cl.clCreateContext(properties, 1, &entry->id, NULL, NULL, &code);
-    KJ_TRY(kj_opencl_check("clCreateContext", code));
     device->stream = kj_cl.clCreateCommandQueue(device->context, entry->id, 0, &code);
     return kj_opencl_check("clCreateCommandQueue", code);
 }
@@ -92,6 +119,13 @@ static kjit_status check_queue(void *stream)
     if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
         return KJ_BAD_INPUT("the stream is an out-of-order queue, and a run's steps need an in-order one");
     return KJIT_OK;
+}
+
+/* A queue is not deleted until its work is done. */
+static uint64_t queue_id(kj_device *device, void *stream)
+{
+    (void)device;
+    return (uintptr_t)stream;
 }
 
 static kjit_status wait_for(kj_device *device, void *stream)
@@ -129,6 +163,57 @@ static kjit_status await(kj_device *device, void *stream, void *fence)
     return KJ_CL(clEnqueueBarrierWithWaitList, stream, 1, &event, NULL);
 }
 
+static void forget(kj_device *device, void *fence)
+{
+    (void)device;
+    kj_cl.clReleaseEvent(fence);
+}
+
+static bool is_passed(kj_device *device, void *fence, bool waits)
+{
+    (void)device;
+    cl_event event = fence;
+    cl_int state = CL_COMPLETE;
+    if (waits)
+        kj_cl.clWaitForEvents(1, &event);
+    else
+        kj_cl.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return state <= CL_COMPLETE;
+}
+
+static kjit_status allow_stamps(kj_device *device)
+{
+    cl_int code;
+    cl_command_queue queue =
+        kj_cl.clCreateCommandQueue(device->context, kj_opencl_device_of(device)->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    KJ_TRY(kj_opencl_check("clCreateCommandQueue", code));
+    kj_cl.clReleaseCommandQueue(device->stream);
+    device->stream = queue;
+    return KJIT_OK;
+}
+
+static kjit_status stamp(kj_device *device, void *stream, void **out)
+{
+    cl_command_queue_properties properties;
+    KJ_TRY(KJ_CL_GET(&properties, clGetCommandQueueInfo, stream, CL_QUEUE_PROPERTIES));
+    return properties & CL_QUEUE_PROFILING_ENABLE ? mark(device, stream, out)
+                                                  : KJ_BAD_INPUT("the queue does not profile");
+}
+
+static kjit_status between(kj_device *device, void *start, void *end, double *out_ms)
+{
+    (void)device;
+    cl_ulong start_ns, end_ns;
+    cl_int code = kj_cl.clGetEventProfilingInfo(end, CL_PROFILING_COMMAND_END, sizeof end_ns, &end_ns, NULL);
+    *out_ms = -1;
+    if (code == CL_PROFILING_INFO_NOT_AVAILABLE)
+        return KJIT_OK;
+    KJ_TRY(kj_opencl_check("clGetEventProfilingInfo", code));
+    KJ_TRY(KJ_CL_GET(&start_ns, clGetEventProfilingInfo, start, CL_PROFILING_COMMAND_END));
+    *out_ms = end_ns > start_ns ? (double)(end_ns - start_ns) * 1e-6 : 0;
+    return KJIT_OK;
+}
+
 /* ---- Memory ---- */
 
 static kjit_status alloc_memory(kj_device *device, size_t bytes, void **out)
@@ -149,16 +234,38 @@ static void free_memory(kj_device *device, void *base)
     kj_cl.clReleaseMemObject(base);
 }
 
-static kjit_status write_memory(kj_device *device, kj_ptr to, const void *from, size_t bytes)
+/* OpenCL has no call that pins memory, but drivers pin a buffer that they allocate on the host. */
+static kjit_status pin(kj_device *device, size_t bytes, kj_pinned *out)
 {
-    /* A blocking write promises only that `from` may be reused, not that another queue would see the bytes. */
-    KJ_TRY(KJ_CL(clEnqueueWriteBuffer, device->stream, to.base, CL_TRUE, to.offset_bytes, bytes, from, 0, NULL, NULL));
-    return KJ_CL(clFinish, device->stream);
+    cl_int code;
+    out->handle = kj_cl.clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &code);
+    if (code == CL_INVALID_BUFFER_SIZE)
+        return KJ_FAIL(KJIT_ERROR_MEMORY, "that is more than its largest buffer");
+    KJ_TRY(kj_opencl_check("clCreateBuffer", code));
+    out->data = kj_cl.clEnqueueMapBuffer(device->stream, out->handle, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                                         NULL, NULL, &code);
+    if (code != CL_SUCCESS)
+        kj_cl.clReleaseMemObject(out->handle);
+    return kj_opencl_check("clEnqueueMapBuffer", code);
 }
 
-static kjit_status read_memory(kj_device *device, void *to, kj_ptr from, size_t bytes)
+static void unpin(kj_device *device, kj_pinned memory)
 {
-    return KJ_CL(clEnqueueReadBuffer, device->stream, from.base, CL_TRUE, from.offset_bytes, bytes, to, 0, NULL, NULL);
+    kj_cl.clEnqueueUnmapMemObject(device->stream, memory.handle, memory.data, 0, NULL, NULL);
+    kj_cl.clFinish(device->stream);
+    kj_cl.clReleaseMemObject(memory.handle);
+}
+
+static kjit_status write_memory(kj_device *device, void *stream, kj_ptr to, const void *from, size_t bytes)
+{
+    (void)device;
+    return KJ_CL(clEnqueueWriteBuffer, stream, to.base, CL_FALSE, to.offset_bytes, bytes, from, 0, NULL, NULL);
+}
+
+static kjit_status read_memory(kj_device *device, void *stream, void *to, kj_ptr from, size_t bytes)
+{
+    (void)device;
+    return KJ_CL(clEnqueueReadBuffer, stream, from.base, CL_FALSE, from.offset_bytes, bytes, to, 0, NULL, NULL);
 }
 
 static kjit_status fill_part(void *stream, kj_ptr to, const void *pattern, size_t pattern_bytes, size_t bytes)
@@ -204,13 +311,21 @@ const kj_backend kj_opencl_backend = {
     .name = "opencl",
     .discover = kj_opencl_discover,
     .describe = describe,
+    .locate = locate,
     .open = open_device,
     .close = close_device,
     .check_stream = check_queue,
+    .stream_id = queue_id,
     .wait = wait_for,
     .time = time_work,
     .mark = mark,
     .await = await,
+    .forget = forget,
+    .is_passed = is_passed,
+    .allow_stamps = allow_stamps,
+    .stamp = stamp,
+    .between = between,
+    .frees_after_work = true,
     .alloc = alloc_memory,
     .free = free_memory,
     .write = write_memory,
@@ -218,6 +333,8 @@ const kj_backend kj_opencl_backend = {
     .fill = fill_memory,
     .copy = copy_memory,
     .address = address,
+    .pin = pin,
+    .unpin = unpin,
     .load = kj_opencl_load,
     .find_kernel = kj_opencl_find_kernel,
     .launch = kj_opencl_launch,

@@ -18,15 +18,20 @@
     X(clEnqueueBarrierWithWaitList)                                                                                    \
     X(clEnqueueCopyBuffer)                                                                                             \
     X(clEnqueueFillBuffer)                                                                                             \
+    X(clEnqueueMapBuffer)                                                                                              \
     X(clEnqueueMarkerWithWaitList)                                                                                     \
     X(clEnqueueNDRangeKernel)                                                                                          \
     X(clEnqueueReadBuffer)                                                                                             \
+    X(clEnqueueUnmapMemObject)                                                                                         \
     X(clEnqueueWriteBuffer)                                                                                            \
     X(clFinish)                                                                                                        \
     X(clFlush)                                                                                                         \
     X(clGetCommandQueueInfo)                                                                                           \
+    X(clGetContextInfo)                                                                                                \
     X(clGetDeviceIDs)                                                                                                  \
     X(clGetDeviceInfo)                                                                                                 \
+    X(clGetEventInfo)                                                                                                  \
+    X(clGetEventProfilingInfo)                                                                                         \
     X(clGetKernelArgInfo)                                                                                              \
     X(clGetKernelInfo)                                                                                                 \
     X(clGetKernelWorkGroupInfo)                                                                                        \
@@ -41,6 +46,7 @@
     X(clReleaseKernel)                                                                                                 \
     X(clReleaseMemObject)                                                                                              \
     X(clReleaseProgram)                                                                                                \
+    X(clRetainContext)                                                                                                 \
     X(clSetKernelArg)                                                                                                  \
     X(clWaitForEvents)
 

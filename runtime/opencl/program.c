@@ -66,14 +66,19 @@ kjit_status kj_opencl_binary(kj_program *program, kj_arena *arena, kj_blob *out)
     if (first_run)
         KJ_TRY(KJ_CL(clWaitForEvents, 1, &first_run));
 
-    size_t bytes;
-    KJ_TRY(KJ_CL_GET(&bytes, clGetProgramInfo, program->module, CL_PROGRAM_BINARY_SIZES));
-    if (bytes == 0)
+    /* In a caller's context, a program has an entry for each device, and is built for one. */
+    size_t sizes_bytes[KJ_MAX_OPENCL_DEVICES] = {0}, list_bytes, built = 0;
+    unsigned char *data[KJ_MAX_OPENCL_DEVICES] = {0};
+    KJ_TRY(KJ_CL(clGetProgramInfo, program->module, CL_PROGRAM_BINARY_SIZES, sizeof sizes_bytes, sizes_bytes,
+                 &list_bytes));
+    size_t count = list_bytes / sizeof(size_t);
+    while (built < count && !sizes_bytes[built])
+        built++;
+    if (built == count)
         return KJ_FAIL(KJIT_ERROR_DEVICE, "the driver of %s gives no binaries", program->device->facts.device);
-    unsigned char *data;
-    KJ_NEED(data = KJ_NEW(arena, unsigned char, bytes));
-    KJ_TRY(KJ_CL_GET(&data, clGetProgramInfo, program->module, CL_PROGRAM_BINARIES));
-    *out = (kj_blob){data, bytes};
+    KJ_NEED(data[built] = KJ_NEW(arena, unsigned char, sizes_bytes[built]));
+    KJ_TRY(KJ_CL(clGetProgramInfo, program->module, CL_PROGRAM_BINARIES, count * sizeof *data, data, NULL));
+    *out = (kj_blob){data[built], sizes_bytes[built]};
     return KJIT_OK;
 }
 
@@ -87,7 +92,5 @@ void kj_opencl_unload(kj_program *program)
             kj_cl.clReleaseKernel(program->launches[i].kernel);
     if (program->first_run)
         kj_cl.clReleaseEvent(program->first_run);
-    if (program->last_run)
-        kj_cl.clReleaseEvent(program->last_run);
     kj_cl.clReleaseProgram(program->module);
 }

@@ -1,9 +1,12 @@
 /* Runs the programs that the build makes of examples/. */
 #include "base/file.h"
+#include "runtime/runtime.h"
+#include "tests/support/emulated.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static const char *read_text(const char *path)
 {
@@ -52,8 +55,40 @@ START_TEST(own_kernel_names_a_template_that_is_missing)
 }
 END_TEST
 
+START_TEST(inside_cpu_runs_between_the_programs_loops)
+{
+    assert_contains(run("example-inside_cpu", EXIT_SUCCESS), "wrong: 0 of 1024\n");
+}
+END_TEST
+
+START_TEST(inside_opencl_runs_between_the_programs_kernels)
+{
+    assert_contains(run("example-inside_opencl", EXIT_SUCCESS), "wrong: 0 of 1024\n");
+}
+END_TEST
+
+START_TEST(inside_cuda_runs_in_the_programs_graph)
+{
+    kj_recipe own = {.source = read_text(SOURCE_DIR "/examples/inside_cuda.cu"), .language = KJ_CUDA};
+    kj_facts facts;
+    kj_blob cubin;
+    ck_assert(use_emulated_cuda(80));
+    assert_ok(kj_arch_facts("sm_80", &facts));
+    assert_ok(kj_cuda_compile(arena, &own, &facts, KJ_CUBIN, &cubin));
+    write_file("own.cubin", cubin.data, cubin.bytes);
+    assert_contains(run("example-inside_cuda own.cubin", EXIT_SUCCESS), "wrong: 0 of 1024\n");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, inside_cpu_runs_between_the_programs_loops);
+    if (access(BUILD_DIR "/example-inside_opencl", X_OK) == 0)
+        tcase_add_test(tests, inside_opencl_runs_between_the_programs_kernels);
+    else
+        skip_tests("the OpenCL example", "there was no OpenCL loader to link it with");
+    if (can_emulate_cuda("the CUDA example"))
+        tcase_add_test(tests, inside_cuda_runs_in_the_programs_graph);
     tcase_add_test(tests, first_call_runs_the_default_until_its_problem_is_tuned);
     tcase_add_test(tests, own_kernel_tunes_a_template_whose_path_has_spaces);
     tcase_add_test(tests, own_kernel_names_a_template_that_is_missing);

@@ -1,21 +1,29 @@
-/* Initialisation, the primary context, which is the only one, and what each call needs of them. */
+/* Initialisation, contexts, and what each call needs of them. A fault spoils every context, as it does on a GPU. */
 #include "tests/emulator/driver/driver.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-enum { MAX_CONTEXT_DEPTH = 32 };
+enum { MAX_CONTEXT_DEPTH = 32, MAX_CONTEXTS = 64 };
 
-static struct CUctx_st {
-    unsigned retains;
-} primary;
+/* The primary ones come first. None is used again, so a stale handle stays stale. */
+static struct CUctx_st contexts[MAX_CONTEXTS];
+static size_t context_count = EMU_MAX_DEVICES;
+CUcontext emu_context;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_forked;
 static CUresult sticky;
 static char sticky_reason[EMU_REASON_BYTES];
 
-static _Thread_local unsigned depth; /* of this thread's stack of contexts */
+static _Thread_local CUcontext stack[MAX_CONTEXT_DEPTH];
+static _Thread_local unsigned depth;
+
+static void use(CUcontext context)
+{
+    emu_context = context;
+    emu_space = &context->space;
+}
 
 CUresult emu_enter(emu_needs needs)
 {
@@ -26,7 +34,8 @@ CUresult emu_enter(emu_needs needs)
     if (needs < EMU_CONTEXT)
         return CUDA_SUCCESS;
     EMU_REQUIRE(depth, CUDA_ERROR_INVALID_CONTEXT, "no context is current on this thread");
-    EMU_REQUIRE(primary.retains, CUDA_ERROR_CONTEXT_IS_DESTROYED, "the current context has been released");
+    use(stack[depth - 1]);
+    EMU_REQUIRE(emu_context->retains, CUDA_ERROR_CONTEXT_IS_DESTROYED, "the current context has been released");
     EMU_REQUIRE(!sticky, sticky, "%s", sticky_reason);
     return CUDA_SUCCESS;
 }
@@ -67,37 +76,97 @@ CUresult cuDriverGetVersion(int *driverVersion)
     return CUDA_SUCCESS;
 }
 
+static CUresult retain(CUcontext context, CUdevice device, CUcontext *out)
+{
+    EMU_DEVICE(device);
+    EMU_REQUIRE(!sticky, sticky, "%s", sticky_reason);
+    context->space.device = device;
+    context->retains++;
+    *out = context;
+    return CUDA_SUCCESS;
+}
+
+static emu_object *newest_of(CUcontext context)
+{
+    emu_object *object = emu_objects;
+    while (object && object->context != context)
+        object = object->next;
+    return object;
+}
+
+static CUresult release(CUcontext context)
+{
+    EMU_REQUIRE(context->retains, CUDA_ERROR_INVALID_CONTEXT, "the context is not retained");
+    if (--context->retains)
+        return CUDA_SUCCESS;
+    use(context);
+    emu_finish_all();
+    for (emu_object *object; (object = newest_of(context));)
+        emu_destroy(object);
+    emu_release_all();
+    context->default_stream = NULL;
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_context(CUcontext context)
+{
+    size_t i = 0;
+    while (i < context_count && context != &contexts[i])
+        i++;
+    EMU_REQUIRE(i < context_count, CUDA_ERROR_INVALID_CONTEXT, "%p is not a context", (void *)context);
+    return CUDA_SUCCESS;
+}
+
+static CUresult push(CUcontext context)
+{
+    EMU_TRY(check_context(context));
+    EMU_REQUIRE(depth < MAX_CONTEXT_DEPTH, CUDA_ERROR_OUT_OF_MEMORY, "contexts are pushed and never popped");
+    stack[depth++] = context;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     EMU_ENTER(EMU_INIT);
-    EMU_REQUIRE(dev == 0, CUDA_ERROR_INVALID_DEVICE, "there is no device %d", dev);
-    EMU_REQUIRE(!sticky, sticky, "%s", sticky_reason);
-    primary.retains++;
-    *pctx = &primary;
-    return CUDA_SUCCESS;
+    EMU_DEVICE(dev);
+    return retain(&contexts[dev], dev, pctx);
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 {
     EMU_ENTER(EMU_INIT);
-    EMU_REQUIRE(dev == 0, CUDA_ERROR_INVALID_DEVICE, "there is no device %d", dev);
-    EMU_REQUIRE(primary.retains, CUDA_ERROR_INVALID_CONTEXT, "the primary context is not retained");
-    if (--primary.retains)
-        return CUDA_SUCCESS;
-    emu_finish_all();
-    while (emu_objects)
-        emu_destroy(emu_objects);
-    emu_release_all();
-    return CUDA_SUCCESS;
+    EMU_DEVICE(dev);
+    return release(&contexts[dev]);
+}
+
+#if CUDA_VERSION >= 13000
+CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)
+{
+    EMU_MODELLED(!ctxCreateParams, "a context's parameters");
+#else
+CUresult cuCtxCreate(CUcontext *pctx, unsigned int flags, CUdevice dev)
+{
+#endif
+    EMU_ENTER(EMU_INIT);
+    EMU_MODELLED(flags == 0, "a context's flags");
+    EMU_REQUIRE(context_count < MAX_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY, "there have been too many contexts");
+    EMU_TRY(retain(&contexts[context_count], dev, pctx));
+    return push(&contexts[context_count++]);
+}
+
+CUresult cuCtxDestroy(CUcontext ctx)
+{
+    EMU_ENTER(EMU_INIT);
+    EMU_TRY(check_context(ctx));
+    EMU_REQUIRE(ctx >= contexts + EMU_MAX_DEVICES, CUDA_ERROR_INVALID_CONTEXT, "a primary context is only released");
+    depth -= depth && stack[depth - 1] == ctx;
+    return release(ctx);
 }
 
 CUresult cuCtxPushCurrent(CUcontext ctx)
 {
     EMU_ENTER(EMU_INIT);
-    EMU_REQUIRE(ctx == &primary, CUDA_ERROR_INVALID_CONTEXT, "%p is not a context", (void *)ctx);
-    EMU_REQUIRE(depth < MAX_CONTEXT_DEPTH, CUDA_ERROR_OUT_OF_MEMORY, "contexts are pushed and never popped");
-    depth++;
-    return CUDA_SUCCESS;
+    return push(ctx);
 }
 
 CUresult cuCtxPopCurrent(CUcontext *pctx)
@@ -106,7 +175,14 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
     EMU_REQUIRE(depth, CUDA_ERROR_INVALID_CONTEXT, "no context is current on this thread");
     depth--;
     if (pctx)
-        *pctx = &primary;
+        *pctx = stack[depth];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    EMU_ENTER(EMU_CONTEXT);
+    *device = emu_space->device;
     return CUDA_SUCCESS;
 }
 
@@ -120,12 +196,13 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
 CUresult cuCtxGetCurrent(CUcontext *pctx)
 {
     EMU_ENTER(EMU_INIT);
-    *pctx = depth ? &primary : NULL;
+    *pctx = depth ? stack[depth - 1] : NULL;
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSynchronize(void)
 {
     EMU_ENTER(EMU_CONTEXT);
+    EMU_TRY(emu_refuse_any_capture(__func__));
     return emu_finish_all();
 }

@@ -1,5 +1,5 @@
-/* The one device. Its limits are those of the architecture, but it has few multiprocessors and a small cache, so that
- * persistent grids loop and timing rotates at tiny sizes. */
+/* The devices, all alike. Their limits are those of the architecture, but they have few multiprocessors and a small
+ * cache, so that persistent grids loop and timing rotates at tiny sizes. */
 #include "tests/emulator/driver/driver.h"
 
 #include <stdio.h>
@@ -12,10 +12,17 @@ static const emu_model models[] = {
 };
 
 const emu_model *emu_played;
+int emu_device_count;
 const unsigned emu_max_block[3] = {1024, 1024, 64}, emu_max_grid[3] = {INT32_MAX, 65535, 65535};
 
 CUresult emu_choose_model(void)
 {
+    const char *counted = getenv("KJIT_EMULATED_DEVICES");
+    int64_t count = 1;
+    EMU_REQUIRE(!counted || (kj_parse_int(counted, &count) && count >= 1 && count <= EMU_MAX_DEVICES),
+                CUDA_ERROR_NO_DEVICE, "KJIT_EMULATED_DEVICES is '%s', and must be 1 to %d", counted, EMU_MAX_DEVICES);
+    emu_device_count = (int)count;
+
     const char *named = getenv("KJIT_EMULATED_ARCH");
     int64_t arch = DEFAULT_ARCH;
     bool is_number = !named || kj_parse_int(named, &arch);
@@ -38,19 +45,19 @@ int emu_max_shared_bytes(void)
 
 #define ENTER_WITH_DEVICE(device)                                                                                      \
     EMU_ENTER(EMU_INIT);                                                                                               \
-    EMU_REQUIRE((device) == 0, CUDA_ERROR_INVALID_DEVICE, "there is no device %d", device)
+    EMU_DEVICE(device)
 
 CUresult cuDeviceGetCount(int *count)
 {
     EMU_ENTER(EMU_INIT);
-    *count = 1;
+    *count = emu_device_count;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
     ENTER_WITH_DEVICE(ordinal);
-    *device = 0;
+    *device = ordinal;
     return CUDA_SUCCESS;
 }
 

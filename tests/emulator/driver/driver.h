@@ -26,6 +26,21 @@ void emu_leave(const CUresult *entered);
     __attribute__((cleanup(emu_leave))) const CUresult entered = emu_enter(needs);                                     \
     EMU_TRY(entered)
 
+enum { EMU_MAX_DEVICES = 8 };
+
+struct CUctx_st {
+    emu_address_space space;
+    unsigned retains; /* 0 once it is destroyed */
+    CUstream default_stream;
+};
+
+/* The calling thread's, in a call that needs one. */
+extern CUcontext emu_context;
+
+#define EMU_DEVICE(device)                                                                                             \
+    EMU_REQUIRE((device) >= 0 && (device) < emu_device_count, CUDA_ERROR_INVALID_DEVICE, "there is no device %d",      \
+                device)
+
 /* Makes every later call that needs a context fail in the same way. */
 CUresult emu_set_sticky(CUresult result, const char *reason);
 
@@ -49,12 +64,21 @@ KJ_PRINTF(1) void emu_trace(const char *format, ...);
 
 /* ---- Handles: objects.c ---- */
 
-typedef enum emu_kind { EMU_STREAM, EMU_EVENT, EMU_MODULE, EMU_FUNCTION } emu_kind;
+typedef enum emu_kind {
+    EMU_STREAM,
+    EMU_EVENT,
+    EMU_MODULE,
+    EMU_FUNCTION,
+    EMU_PINNED,
+    EMU_GRAPH,
+    EMU_GRAPH_EXEC
+} emu_kind;
 
 /* The first member of all that a handle points to. */
 typedef struct emu_object {
     struct emu_object *next;
     emu_kind kind;
+    CUcontext context;
     struct emu_object *owner; /* it goes when that does */
     kj_arena arena;           /* holds the object too */
     void *library;            /* closed with it */
@@ -70,16 +94,23 @@ bool emu_exists(const void *handle, emu_kind kind);
 #define EMU_HANDLE(handle, kind)                                                                                       \
     EMU_REQUIRE(emu_exists(handle, kind), CUDA_ERROR_INVALID_HANDLE, "'%s' is not a live handle", #handle)
 
-/* ---- The GPU that is played: device.c ---- */
+/* Loops over the objects of a kind, none of which may be destroyed meanwhile. */
+#define EMU_EACH(type, name, its_kind) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                \
+    for (type name = (type)emu_objects; name; (name) = (type)(name)->object.next)                                      \
+        if ((name)->object.kind == (its_kind))
+
+/* ---- The GPUs that are played: device.c ---- */
 
 typedef struct emu_model {
     int arch;
     int unit_threads, unit_blocks, unit_shared_kib; /* what one multiprocessor holds */
 } emu_model;
 
+enum { EMU_DATA_ALIGNMENT_BYTES = 128 };
 enum { EMU_UNITS = 4, EMU_UNIT_REGISTERS = 1 << 16, EMU_FREE_SHARED_BYTES = 48 << 10 };
 
 extern const emu_model *emu_played;
+extern int emu_device_count;
 extern const unsigned emu_max_block[3], emu_max_grid[3];
 
 CUresult emu_choose_model(void);
@@ -96,7 +127,35 @@ typedef CUresult emu_action(void *data);
 /* Queues `action`, with `bytes` of zeroed data for the caller to fill in, aligned for any kernel parameter. */
 CUresult emu_enqueue(CUstream stream, emu_action *action, size_t bytes, void **data);
 CUresult emu_finish_stream(CUstream stream);
-CUresult emu_finish_all(void);
+CUresult emu_finish_all(void); /* of the current context */
+
+typedef struct emu_capture emu_capture;
+
+struct CUstream_st {
+    emu_object object;
+    unsigned long long id;
+    bool is_blocking; /* takes turns with the default stream */
+    struct emu_work *first, *last;
+    size_t queued;
+    emu_capture *capture; /* null unless one is under way */
+};
+
+/* Replaces a handle by the stream that it names, which must be of the current context. */
+CUresult emu_resolve_stream(CUstream *stream);
+
+/* ---- Graph capture: graph.c ---- */
+
+/* Adds to the graph what emu_enqueue would have queued. */
+CUresult emu_capture_work(CUstream stream, emu_action *action, size_t bytes, void **data);
+
+/* Each fails, and invalidates the captures concerned, if: the stream is capturing; any stream of the context is; the
+ * stream is the default one and a blocking one is; or the modes of a capture and of this thread forbid unsafe calls. */
+CUresult emu_refuse_capturing(CUstream stream, const char *call);
+CUresult emu_refuse_any_capture(const char *call);
+CUresult emu_refuse_implicit(CUstream stream);
+CUresult emu_refuse_unsafe(const char *call);
+
+#define EMU_UNSAFE() EMU_TRY(emu_refuse_unsafe(__func__))
 
 /* ---- Modules ---- */
 

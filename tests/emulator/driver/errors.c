@@ -24,6 +24,13 @@
     X(CUDA_ERROR_MISALIGNED_ADDRESS)                                                                                   \
     X(CUDA_ERROR_INVALID_ADDRESS_SPACE)                                                                                \
     X(CUDA_ERROR_LAUNCH_FAILED)                                                                                        \
+    X(CUDA_ERROR_ILLEGAL_STATE)                                                                                        \
+    X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)                                                                           \
+    X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)                                                                           \
+    X(CUDA_ERROR_STREAM_CAPTURE_ISOLATION)                                                                             \
+    X(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)                                                                              \
+    X(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)                                                                          \
+    X(CUDA_ERROR_CAPTURED_EVENT)                                                                                       \
     X(CUDA_ERROR_NOT_SUPPORTED)                                                                                        \
     X(CUDA_ERROR_INVALID_CLUSTER_SIZE)
 

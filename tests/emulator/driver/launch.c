@@ -91,6 +91,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_HANDLE(f, EMU_FUNCTION);
+    EMU_REQUIRE(f->object.context == emu_context, CUDA_ERROR_INVALID_HANDLE, "'%s' is of another context", f->name);
     EMU_MODELLED(!extra, "a launch's `extra`");
     EMU_VALID(kernelParams || !f->parameter_count, "'%s' is given no arguments", f->name);
 

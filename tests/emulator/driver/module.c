@@ -27,6 +27,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_VALID(image, "the image is null");
+    EMU_UNSAFE();
     emu_trace("load %s\n", gettid() == getpid() ? "main" : "other");
     CUmodule created = emu_create(EMU_MODULE, sizeof *created);
     CUresult result = load(created, image);
@@ -42,6 +43,7 @@ CUresult cuModuleUnload(CUmodule hmod)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_HANDLE(hmod, EMU_MODULE);
+    EMU_UNSAFE();
     emu_destroy(&hmod->object);
     return CUDA_SUCCESS;
 }

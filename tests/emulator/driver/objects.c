@@ -10,7 +10,7 @@ void *emu_create(emu_kind kind, size_t bytes)
     kj_arena arena = {0};
     emu_object *object = kj_alloc(&arena, 1, bytes);
     EMU_NEED(object);
-    *object = (emu_object){.next = emu_objects, .kind = kind, .arena = arena};
+    *object = (emu_object){.next = emu_objects, .kind = kind, .context = emu_context, .arena = arena};
     return emu_objects = object;
 }
 

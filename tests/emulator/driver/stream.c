@@ -2,21 +2,14 @@
 #include "base/clock.h"
 #include "tests/emulator/driver/driver.h"
 
-enum { MAX_QUEUED = 1024, DATA_ALIGNMENT_BYTES = 128 };
+enum { MAX_QUEUED = 1024 };
 
-typedef struct work {
-    struct work *next;
+typedef struct emu_work {
+    struct emu_work *next;
     uint64_t number; /* in the order of queueing, over all streams */
     emu_action *action;
-    _Alignas(DATA_ALIGNMENT_BYTES) char data[];
+    _Alignas(EMU_DATA_ALIGNMENT_BYTES) char data[];
 } work;
-
-struct CUstream_st {
-    emu_object object;
-    bool is_blocking; /* takes turns with the default stream */
-    work *first, *last;
-    size_t queued;
-};
 
 /* A place in a stream, which may since have been destroyed. */
 typedef struct point {
@@ -27,24 +20,34 @@ typedef struct point {
 struct CUevent_st {
     emu_object object;
     point recorded;
-    bool has_timing, is_pending;
+    bool has_timing, is_pending, is_captured;
     double time_ms;
 };
 
-static struct CUstream_st default_stream;
 static uint64_t latest_number;
 static CUresult fault; /* after which work is dropped */
 
-#define EACH_STREAM(stream) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                           \
-    for (CUstream stream = (CUstream)emu_objects; stream; (stream) = (CUstream)(stream)->object.next)                  \
-        if ((stream)->object.kind == EMU_STREAM)
+/* Those of the current context. */
+#define EACH_STREAM(stream) EMU_EACH(CUstream, stream, EMU_STREAM) if ((stream)->object.context == emu_context)
 
-static CUresult resolve(CUstream *stream)
+static CUstream create_stream(bool is_blocking)
 {
+    CUstream stream = emu_create(EMU_STREAM, sizeof *stream);
+    stream->id = ++latest_number;
+    stream->is_blocking = is_blocking;
+    return stream;
+}
+
+CUresult emu_resolve_stream(CUstream *stream)
+{
+    EMU_MODELLED(*stream != CU_STREAM_PER_THREAD, "a thread's own default stream");
+    if (!emu_context->default_stream)
+        emu_context->default_stream = create_stream(false);
     if (!*stream || *stream == CU_STREAM_LEGACY)
-        *stream = &default_stream;
-    else
-        EMU_HANDLE(*stream, EMU_STREAM);
+        *stream = emu_context->default_stream;
+    EMU_HANDLE(*stream, EMU_STREAM);
+    EMU_REQUIRE((*stream)->object.context == emu_context, CUDA_ERROR_INVALID_HANDLE,
+                "the stream is of another context");
     return CUDA_SUCCESS;
 }
 
@@ -53,8 +56,10 @@ static CUresult resolve(CUstream *stream)
 static CUresult reach(point target)
 {
     CUstream stream = target.stream;
-    if (stream != &default_stream && !emu_exists(stream, EMU_STREAM))
+    if (!emu_exists(stream, EMU_STREAM))
         return fault;
+    const emu_address_space *outer = emu_space;
+    emu_space = &stream->object.context->space;
     while (stream->first && stream->first->number <= target.number) {
         work *next = stream->first;
         stream->first = next->next;
@@ -63,6 +68,7 @@ static CUresult reach(point target)
             fault = next->action(next->data);
         free(next);
     }
+    emu_space = outer;
     return fault;
 }
 
@@ -73,10 +79,9 @@ static CUresult reach_point(void *data)
 
 CUresult emu_finish_stream(CUstream stream)
 {
-    EMU_TRY(resolve(&stream));
-    if (stream == &default_stream)
-        EACH_STREAM(other)
-    if (other->is_blocking)
+    EMU_TRY(emu_resolve_stream(&stream));
+    EACH_STREAM(other)
+    if (stream == emu_context->default_stream && other->is_blocking)
         reach((point){other, latest_number});
     return reach((point){stream, latest_number});
 }
@@ -85,14 +90,14 @@ CUresult emu_finish_all(void)
 {
     EACH_STREAM(stream)
     reach((point){stream, latest_number});
-    return reach((point){&default_stream, latest_number});
+    return fault;
 }
 
 /* ---- Queueing work ---- */
 
 static void *append(CUstream stream, emu_action *action, size_t bytes)
 {
-    work *added = aligned_alloc(DATA_ALIGNMENT_BYTES, emu_round_up(sizeof(work) + bytes, DATA_ALIGNMENT_BYTES));
+    work *added = aligned_alloc(EMU_DATA_ALIGNMENT_BYTES, emu_round_up(sizeof(work) + bytes, EMU_DATA_ALIGNMENT_BYTES));
     EMU_NEED(added);
     *added = (work){.number = ++latest_number, .action = action};
     *(stream->first ? &stream->last->next : &stream->first) = added;
@@ -108,14 +113,18 @@ static void follow(CUstream stream, point other)
 
 CUresult emu_enqueue(CUstream stream, emu_action *action, size_t bytes, void **data)
 {
-    EMU_TRY(resolve(&stream));
+    EMU_TRY(emu_resolve_stream(&stream));
+    if (stream->capture)
+        return emu_capture_work(stream, action, bytes, data);
+    EMU_TRY(emu_refuse_implicit(stream));
+
+    CUstream default_stream = emu_context->default_stream;
     if (stream->queued >= MAX_QUEUED)
         EMU_TRY(reach((point){stream, latest_number}));
-    if (stream->is_blocking && default_stream.first)
-        follow(stream, (point){&default_stream, latest_number});
-    if (stream == &default_stream)
-        EACH_STREAM(other)
-    if (other->is_blocking && other->first)
+    if (stream->is_blocking && default_stream->first)
+        follow(stream, (point){default_stream, latest_number});
+    EACH_STREAM(other)
+    if (stream == default_stream && other->is_blocking && other->first)
         follow(stream, (point){other, latest_number});
     *data = append(stream, action, bytes);
     return CUDA_SUCCESS;
@@ -127,8 +136,7 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_VALID(Flags <= CU_STREAM_NON_BLOCKING, "%#x is not a stream's flags", Flags);
-    *phStream = emu_create(EMU_STREAM, sizeof(struct CUstream_st));
-    (*phStream)->is_blocking = Flags != CU_STREAM_NON_BLOCKING;
+    *phStream = create_stream(Flags != CU_STREAM_NON_BLOCKING);
     return CUDA_SUCCESS;
 }
 
@@ -136,7 +144,8 @@ CUresult cuStreamDestroy(CUstream hStream)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_HANDLE(hStream, EMU_STREAM);
-    CUresult result = emu_finish_stream(hStream);
+    EMU_MODELLED(!hStream->capture, "destroying a stream that is capturing");
+    CUresult result = reach((point){hStream, latest_number});
     emu_destroy(&hStream->object);
     return result;
 }
@@ -144,14 +153,31 @@ CUresult cuStreamDestroy(CUstream hStream)
 CUresult cuStreamSynchronize(CUstream hStream)
 {
     EMU_ENTER(EMU_CONTEXT);
+    EMU_TRY(emu_resolve_stream(&hStream));
+    EMU_TRY(emu_refuse_capturing(hStream, __func__));
+    EMU_TRY(emu_refuse_implicit(hStream));
+    EMU_UNSAFE();
     return emu_finish_stream(hStream);
+}
+
+CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)
+{
+    EMU_ENTER(EMU_CONTEXT);
+    EMU_TRY(emu_resolve_stream(&hStream));
+    EMU_TRY(emu_refuse_capturing(hStream, __func__));
+    *streamId = hStream->id;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_HANDLE(hEvent, EMU_EVENT);
-    EMU_MODELLED(Flags == 0, "graph capture");
+    EMU_MODELLED(Flags == 0, "an external wait");
+    EMU_TRY(emu_resolve_stream(&hStream));
+    EMU_MODELLED(!hEvent->is_captured, "a capture that forks");
+    if (hEvent->recorded.number && emu_refuse_capturing(hStream, "waiting for work outside the graph") != CUDA_SUCCESS)
+        return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
     point *awaited;
     EMU_TRY(emu_enqueue(hStream, reach_point, sizeof *awaited, (void **)&awaited));
     *awaited = hEvent->recorded;
@@ -197,9 +223,14 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
     EMU_ENTER(EMU_CONTEXT);
     EMU_HANDLE(hEvent, EMU_EVENT);
+    EMU_REQUIRE(hEvent->object.context == emu_context, CUDA_ERROR_INVALID_HANDLE, "the event is of another context");
+    EMU_TRY(emu_resolve_stream(&hStream));
+    hEvent->is_captured = hStream->capture;
+    if (hEvent->is_captured)
+        return CUDA_SUCCESS;
+
     recording *made;
     EMU_TRY(emu_enqueue(hStream, stamp, sizeof *made, (void **)&made));
-    EMU_TRY(resolve(&hStream));
     *made = (recording){hEvent, latest_number};
     hEvent->recorded = (point){hStream, latest_number};
     hEvent->is_pending = true;
@@ -207,16 +238,31 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     return CUDA_SUCCESS;
 }
 
+static CUresult check_observable(CUevent event, const char *call)
+{
+    EMU_HANDLE(event, EMU_EVENT);
+    EMU_REQUIRE(!event->is_captured, CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capture");
+    return emu_refuse_unsafe(call);
+}
+
 CUresult cuEventSynchronize(CUevent hEvent)
 {
     EMU_ENTER(EMU_CONTEXT);
-    EMU_HANDLE(hEvent, EMU_EVENT);
+    EMU_TRY(check_observable(hEvent, __func__));
     return reach(hEvent->recorded);
+}
+
+CUresult cuEventQuery(CUevent hEvent)
+{
+    EMU_ENTER(EMU_CONTEXT);
+    EMU_TRY(check_observable(hEvent, __func__));
+    EMU_REQUIRE(!hEvent->is_pending, CUDA_ERROR_NOT_READY, "nothing has waited for the event");
+    return CUDA_SUCCESS;
 }
 
 static CUresult check_timed(CUevent event)
 {
-    EMU_HANDLE(event, EMU_EVENT);
+    EMU_TRY(check_observable(event, "cuEventElapsedTime"));
     EMU_REQUIRE(event->has_timing && event->recorded.number, CUDA_ERROR_INVALID_HANDLE, "an event has no time");
     EMU_REQUIRE(!event->is_pending, CUDA_ERROR_NOT_READY, "nothing has waited for the event");
     return CUDA_SUCCESS;

@@ -21,12 +21,19 @@ enum {
 
 enum { EMU_MEMORY_BYTES = 1 << 30 };
 
+/* Allocations belong to a context, and count against its device. These functions see only those of `emu_space`. */
+typedef struct emu_address_space {
+    int device;
+} emu_address_space;
+
+extern const emu_address_space *emu_space;
+
 /* Poisoned, and aligned to 256 bytes and no more. Null if the GPU is full. */
 void *emu_allocate(size_t bytes);
 /* False unless `start` is what emu_allocate gave. */
 bool emu_release(const void *start);
 void emu_release_all(void);
-size_t emu_allocated_bytes(void);
+size_t emu_allocated_bytes(void); /* by all contexts of the device */
 
 /* Whether all of these bytes lie in one allocation. */
 bool emu_is_global(const void *start, size_t bytes);
