@@ -53,9 +53,12 @@ static void keep_due_binaries(kjit_context *ctx)
     kj_background *self = &ctx->background;
     while (self->has_binaries_due) {
         self->has_binaries_due = false;
+        self->is_keeping = true;
         pthread_mutex_unlock(&self->lock);
         kj_modules_keep(ctx);
         pthread_mutex_lock(&self->lock);
+        self->is_keeping = false;
+        pthread_cond_broadcast(&self->changed);
     }
 }
 
@@ -243,6 +246,15 @@ void kj_background_nudge(kjit_context *ctx)
     pthread_mutex_lock(&self->lock);
     self->has_binaries_due = true;
     pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void kj_background_settle(kjit_context *ctx)
+{
+    kj_background *self = &ctx->background;
+    pthread_mutex_lock(&self->lock);
+    while (self->is_running && (self->has_binaries_due || self->is_keeping))
+        pthread_cond_wait(&self->changed, &self->lock);
     pthread_mutex_unlock(&self->lock);
 }
 

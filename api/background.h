@@ -14,7 +14,7 @@ typedef struct kj_background {
     pthread_cond_t changed;
     pthread_t thread;
     bool is_started, is_running, is_stopping;
-    bool is_searching, has_binaries_due;
+    bool is_searching, is_keeping, has_binaries_due;
     int pauses;
     kj_core *line; /* each is held, and has one bucket tuned when its turn comes */
     atomic_int cores;
@@ -29,8 +29,9 @@ void kj_background_start(kjit_context *ctx);
 /* Tunes the core, and swaps its winners in, for as long as anything else holds it. */
 void kj_background_add(kj_core *core);
 
-/* Tells the thread that a binary is due. */
+/* The first tells the thread that a binary is due, and the second waits until it has stored those that are. */
 void kj_background_nudge(kjit_context *ctx);
+void kj_background_settle(kjit_context *ctx);
 
 /* Pauses nest. When a pause returns, no worker is running; the trials so far are kept. Resuming gives false if nothing
  * was paused. */

@@ -3,15 +3,21 @@
 
 #include "api/request.h"
 
-/* What a choice is made from. The space is worked out when it is first needed. */
+/* What a choice is made from. A recipe in the store shows that its config is valid and saves generating it, so the
+ * problem may be one that was only skimmed; it is completed, and its space worked out, when that is first needed. */
 typedef struct kj_chooser {
     kj_arena *arena;
     kj_store *store;
     const kj_facts *facts;
     const kj_problem *problem;
     const kj_request *request;
+
     kj_space space;
+    kj_stored_recipes recipes;
+    bool has_recipes;
 } kj_chooser;
+
+kjit_status kj_chooser_find_space(kj_chooser *chooser);
 
 typedef struct kj_choice {
     const char *config; /* null if there is none */

@@ -1,6 +1,7 @@
 /* The first call: what each effort does to fill a plan's table. */
 #include "api/core.h"
 
+#include "api/process.h"
 #include "api/tuning.h"
 
 #include <stdlib.h>
@@ -107,6 +108,7 @@ static void reserve_workspace(kj_core *core)
 
 static kjit_status open_core(kj_core *core, const kjit_arg *constants, size_t constant_count)
 {
+    KJ_TRY(kj_process_watch());
     KJ_TRY(survey(core));
     KJ_TRY(kj_core_copy_constants(core, constants, constant_count));
     if (core->request.level == KJ_TUNE)

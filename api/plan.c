@@ -45,7 +45,7 @@ static kjit_status open_core(kjit_context *ctx, const char *spec, const char *op
     const kj_problem *problem;
     KJ_TRY(kj_words_split(&arena, options, &words));
     KJ_TRY(kj_request_parse(words, &request));
-    KJ_TRY(kj_recent_parse(&ctx->recent, &arena, spec, &problem));
+    KJ_TRY(kj_problem_skim(&arena, spec, &problem));
     KJ_TRY(kj_problem_with_constants(&arena, constants, constant_count, &problem));
     return kj_core_open(ctx, &arena, problem, &request, constants, constant_count, out);
 }

@@ -6,7 +6,8 @@
 /* A number that changes in the child of a fork. Unlike the pid, it takes no system call. */
 unsigned kj_process_lineage(void);
 
-/* Must succeed before the lineage can be relied on. */
+/* Must succeed before the lineage can be relied on. Also watches for the end of the calling thread, which must not be a
+ * background one. */
 kjit_status kj_process_watch(void);
 
 /* Has the context's background thread stopped when the process exits, unless it is withdrawn first. */

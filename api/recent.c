@@ -118,44 +118,8 @@ void kj_recent_forget(kj_recent *recent, const char *family)
     pthread_mutex_unlock(&recent->lock);
 }
 
-/* ---- Ops ---- */
-
-/* A failure would leave the arena larger, so the op is read into one of its own. */
-static kjit_status load_locked(kj_recent *recent, const char *name, const kj_op **out)
-{
-    KJ_EACH (known, recent->ops) {
-        if (kj_same(known->op->name, name)) {
-            *out = known->op;
-            return KJIT_OK;
-        }
-    }
-    KJ_SCRATCH(arena);
-    KJ_TRY(kj_op_load(&arena, name, out));
-    KJ_NEED(KJ_PUSH(&recent->ops_arena, &recent->ops, (kj_known_op){arena, *out}));
-    arena = (kj_arena){0};
-    return KJIT_OK;
-}
-
-kjit_status kj_recent_parse(kj_recent *recent, kj_arena *arena, const char *spec, const kj_problem **out)
-{
-    kj_words words = {0};
-    KJ_TRY(kj_words_split(arena, spec, &words));
-    if (!words.count || words.items[0].key || strpbrk(words.items[0].value, "./"))
-        return kj_problem_resolve(arena, words, (kj_sightings){0}, out);
-
-    const kj_op *op;
-    pthread_mutex_lock(&recent->ops_lock);
-    kjit_status status = load_locked(recent, words.items[0].value, &op);
-    pthread_mutex_unlock(&recent->ops_lock);
-    KJ_TRY(status);
-    return kj_problem_of(arena, op, (kj_words){words.items + 1, words.count - 1, 0}, (kj_sightings){0}, out);
-}
-
 void kj_recent_close(kj_recent *recent)
 {
     for (size_t i = 0; i < recent->count; i++)
         kj_core_release(recent->memos[i].core);
-    KJ_EACH (known, recent->ops)
-        kj_arena_free(&known->arena);
-    kj_arena_free(&recent->ops_arena);
 }

@@ -1,4 +1,4 @@
-/* What a context remembers, so that asking again is quick: the cores of its latest plans, and the built-in ops. */
+/* The cores of a context's latest plans, so that asking again is quick. */
 #pragma once
 
 #include "codegen/problem.h"
@@ -15,19 +15,10 @@ typedef struct kj_memo {
     kj_core *core;
 } kj_memo;
 
-typedef struct kj_known_op {
-    kj_arena arena;
-    const kj_op *op;
-} kj_known_op;
-
 typedef struct kj_recent {
     pthread_mutex_t lock;
     size_t count;
     kj_memo memos[KJ_MAX_RECENT]; /* the latest used first */
-
-    pthread_mutex_t ops_lock;
-    kj_arena ops_arena;
-    KJ_LIST(kj_known_op) ops;
 } kj_recent;
 
 /* Of a spec and options as they are spelt, and the environment that they are read in. */
@@ -42,9 +33,6 @@ void kj_recent_add(kj_recent *recent, kj_hash key, kj_core *core, int64_t read_a
 
 /* Forgets the cores that a new winner in this family might improve. */
 void kj_recent_forget(kj_recent *recent, const char *family);
-
-/* kj_problem_parse, reading each built-in op only once. */
-kjit_status kj_recent_parse(kj_recent *recent, kj_arena *arena, const char *spec, const kj_problem **out);
 
 /* After every plan has gone. */
 void kj_recent_close(kj_recent *recent);

@@ -45,18 +45,26 @@ static kjit_status explain_misalignment(const kj_core *core, const kj_array *arr
                         wanted_bytes, bytes);
 }
 
+/* An array that will do for the top of each range spares the work of finding its size in this run. */
+static bool may_hold(const kjit_arg *arg, size_t bytes)
+{
+    const kjit_buffer *buffer = arg->kind == KJIT_ARG_BUFFER ? arg->memory : NULL;
+    return buffer ? buffer->bytes >= bytes + (size_t)arg->integer : arg->memory != NULL;
+}
+
 static kjit_status bind_array(const kj_core *core, const kj_argument *argument, const kjit_arg *arg,
                               const kj_value *scalars, kj_ptr *out)
 {
     if (argument->is_constant)
         return KJ_BAD_INPUT("it is constant, so the plan has had it since it was made");
-    size_t bytes = core->range_count ? kj_argument_bytes(argument, scalars) : argument->array.bytes;
-    KJ_TRY(kj_arg_memory(core->ctx, arg, bytes, out));
+    bool needs_size = core->range_count && !may_hold(arg, argument->array.bytes);
+    KJ_TRY(
+        kj_arg_memory(core->ctx, arg, needs_size ? kj_argument_bytes(argument, scalars) : argument->array.bytes, out));
 
     size_t item_bytes = kj_dtype_bytes(argument->array.dtype), align_bytes = core->problem->align_bytes;
-    if (bytes && !kj_device_is_aligned(core->ctx->device, *out, item_bytes > align_bytes ? item_bytes : align_bytes))
-        return explain_misalignment(core, &argument->array, *out);
-    return KJIT_OK;
+    if (kj_device_is_aligned(core->ctx->device, *out, item_bytes > align_bytes ? item_bytes : align_bytes))
+        return KJIT_OK;
+    return kj_argument_bytes(argument, scalars) ? explain_misalignment(core, &argument->array, *out) : KJIT_OK;
 }
 
 static kjit_status bind_workspace(const kj_core *core, const kjit_arg *arg, kj_ptr *out)

@@ -51,7 +51,6 @@ static void brief_tuner(campaign *self, size_t bucket_count)
 
     int64_t shares = (int64_t)bucket_count;
     self->tuning = (kj_tuning){
-        .problem = bucket,
         .facts = self->ctx->facts,
         .space = &self->chooser.space,
         .inputs = self->inputs,
@@ -153,6 +152,8 @@ static kjit_status search(campaign *self, kj_tuned *out)
     if (self->tops_up && tuning->limit.ms > 0)
         tuning->limit.ms = budget_left_ms(tuning->limit.ms, tuning->history);
     kj_log("tune: %s: searching on from %zu trials", self->key.problem, tuning->history.count);
+    KJ_TRY(kj_chooser_find_space(&self->chooser));
+    tuning->problem = self->chooser.problem;
     KJ_TRY(kj_tune(self->chooser.arena, tuning, out));
     self->ctx->tally.compiled += out->compiled;
     return out->winner.config ? keep_winner(self, out) : KJIT_OK;
@@ -185,7 +186,6 @@ kjit_status kj_tune_bucket(kjit_context *ctx, kj_problems buckets, size_t index,
     *out = (kj_tuned){0};
     brief_tuner(&self, buckets.count);
     KJ_TRY(kj_search_key(arena, bucket, ctx->facts, request, &self.key));
-    KJ_TRY(kj_problem_space(arena, bucket, ctx->facts, &self.chooser.space));
     if (self.key.is_busy)
         return search(&self, out);
 

@@ -73,7 +73,7 @@ static json_t *describe_space(kj_text *text, const subject *shown)
 static kjit_status choose(const kj_call *call, const subject *shown, kj_choice *out)
 {
     kj_request request = {.max_workspace_bytes = SIZE_MAX, .room_bytes = SIZE_MAX};
-    kj_chooser chooser = {call->arena, NULL, &shown->facts, shown->problem, &request, shown->space};
+    kj_chooser chooser = {call->arena, NULL, &shown->facts, shown->problem, &request, .space = shown->space};
     KJ_TRY(kj_call_flag(call, KJ_FLAG_ARCH) ? kj_store_open(NULL, KJ_STORE_INSPECT, &chooser.store)
                                             : kj_call_inspect_store(call, &(const char *){0}, &chooser.store));
     kjit_status status = kj_choose(&chooser, out);

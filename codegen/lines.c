@@ -12,9 +12,9 @@ kjit_status kj_lines_start(kj_arena *arena, const char *file, kj_blob text, kj_l
     char *clean, *to;
     KJ_NEED(to = clean = kj_alloc(arena, text.bytes + 2, 1));
     for (; *from; from++) {
-        bool is_no_break = kj_starts_with(from, "\xc2\xa0");
+        bool is_no_break = from[0] == '\xc2' && from[1] == '\xa0';
         *to++ = (char)(is_no_break ? ' ' : *from == '\r' ? '\n' : *from);
-        from += is_no_break || kj_starts_with(from, "\r\n");
+        from += is_no_break || (from[0] == '\r' && from[1] == '\n');
     }
     if (to > clean && to[-1] != '\n')
         *to = '\n';
@@ -137,7 +137,7 @@ kjit_status kj_lines_take_source(kj_lines *lines, kj_body *body)
     const char *at = lines->at;
     for (char quote = '\0'; *at != '\n';) {
         if (lines->is_in_comment) {
-            lines->is_in_comment = !kj_starts_with(at, "*/");
+            lines->is_in_comment = at[0] != '*' || at[1] != '/';
             at += lines->is_in_comment ? 1 : 2;
         } else if (*at == '$' && at[1] == '{') {
             KJ_TRY(take_text(lines, at, body));

@@ -43,7 +43,25 @@ static kjit_status read_variant(kj_template_reader r, const char *path, kj_blob 
     return KJIT_OK;
 }
 
-static kjit_status load_builtin(kj_arena *arena, const char *name, const kj_op **out)
+/* Adds a file and all that it includes to the hash, once each, without parsing them. */
+static kjit_status hash_file(kj_arena *arena, const char *path, kj_names *seen, kj_hash *hash)
+{
+    static const char INCLUDE[] = "kjit include \"";
+    kj_blob text;
+    if (kj_find_name(*seen, path) >= 0)
+        return KJIT_OK;
+    KJ_NEED(KJ_PUSH(arena, seen, path));
+    KJ_TRY(kj_embedded_find(path, &text));
+    *hash = kj_hash_then(kj_hash_then(*hash, path), text.data);
+    for (const char *at = text.data; (at = strstr(at, INCLUDE));) {
+        at += strlen(INCLUDE);
+        KJ_NEED(path = kj_copy(arena, at, strcspn(at, "\"")));
+        KJ_TRY(hash_file(arena, path, seen, hash));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status load_builtin(kj_arena *arena, const char *name, bool has_variants, const kj_op **out)
 {
     kj_template_reader r;
     kj_variant unused = {0};
@@ -58,15 +76,22 @@ static kjit_status load_builtin(kj_arena *arena, const char *name, const kj_op *
     r.is_signature_open = false;
     KJ_TRY(kj_declare(&r, (kj_known){.name = KJ_RANGES, .kind = KJ_KNOWN_FUSED}));
 
+    kj_names hashed = {0};
+    kj_hash hash = {0};
+    KJ_TRY(hash_file(arena, signature, &hashed, &hash));
     size_t folder_length = strlen(name) + 1;
     for (const kj_embedded_file *file = kj_embedded_files; file->path; file++) {
         const char *path = file->path;
         if (strncmp(path, signature, folder_length) != 0 || !kj_ends_with(path, ".kj") || kj_same(path, signature))
             continue;
+        KJ_TRY(hash_file(arena, path, &hashed, &hash));
+        if (!has_variants)
+            continue;
         kj_variant variant = {0};
         KJ_NEED(variant.name = kj_copy(arena, path + folder_length, strlen(path + folder_length) - strlen(".kj")));
         KJ_TRY(read_variant(r, path, (kj_blob){file->text, strlen(file->text)}, &variant));
     }
+    r.op->hash = hash;
     *out = r.op;
     return KJIT_OK;
 }
@@ -101,7 +126,7 @@ kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, con
     return load_user(arena, path, (kj_blob){text, strlen(text)}, out);
 }
 
-kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out)
+static kjit_status load(kj_arena *arena, const char *name, bool has_variants, const kj_op **out)
 {
     if (strpbrk(name, "./")) {
         kj_blob text;
@@ -110,5 +135,15 @@ kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out)
     }
     kj_names ops;
     KJ_TRY(kj_builtin_ops(arena, &ops));
-    return kj_find_name(ops, name) < 0 ? KJ_UNKNOWN("op", name, ops) : load_builtin(arena, name, out);
+    return kj_find_name(ops, name) < 0 ? KJ_UNKNOWN("op", name, ops) : load_builtin(arena, name, has_variants, out);
+}
+
+kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out)
+{
+    return load(arena, name, true, out);
+}
+
+kjit_status kj_op_skim(kj_arena *arena, const char *name, const kj_op **out)
+{
+    return load(arena, name, false, out);
 }

@@ -86,5 +86,8 @@ kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out);
 /* `name` is a built-in op, or the path of a .cl or .cu template. */
 kjit_status kj_op_load(kj_arena *arena, const char *name, const kj_op **out);
 
+/* The same, with the same hash, but a built-in op's variants are left unread: they are most of the work. */
+kjit_status kj_op_skim(kj_arena *arena, const char *name, const kj_op **out);
+
 /* A user's template whose text is at hand. `path` gives its language, its name in errors, and its includes' folder. */
 kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, const kj_op **out);

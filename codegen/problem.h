@@ -14,6 +14,12 @@ typedef struct kj_sighting {
 
 typedef KJ_LIST(kj_sighting) kj_sightings;
 
+/* Files seldom have bf16, so its bits as u16 will do, and so will f32. */
+static inline bool kj_sighting_holds(const kj_sighting *seen, kj_dtype dtype)
+{
+    return seen->dtype == dtype || (dtype == KJ_BF16 && (seen->dtype == KJ_U16 || seen->dtype == KJ_F32));
+}
+
 /* A number that is given at each run: a scalar, or a size for which the spec gives a range. */
 typedef struct kj_scalar {
     const char *name;
@@ -66,7 +72,12 @@ kjit_status kj_problem_resolve(kj_arena *arena, kj_words spec, kj_sightings sigh
 /* The same for a spec's text, with no files. */
 kjit_status kj_problem_parse(kj_arena *arena, const char *spec, const kj_problem **out);
 
-/* The same for an op that is already loaded, and the keys alone. */
+/* kj_problem_parse for a caller that may need no space or recipe: where it can, this only skims the op. Completing a
+ * problem gives the same one with its op's variants. */
+kjit_status kj_problem_skim(kj_arena *arena, const char *spec, const kj_problem **out);
+kjit_status kj_problem_complete(kj_arena *arena, const kj_problem **problem);
+
+/* kj_problem_resolve for an op that is already loaded, and the keys alone. */
 kjit_status kj_problem_of(kj_arena *arena, const kj_op *op, kj_words keys, kj_sightings sightings,
                           const kj_problem **out);
 

@@ -13,6 +13,30 @@ kjit_status kj_problem_with(kj_arena *arena, const kj_problem *problem, kj_words
     return kj_problem_of(arena, problem->op, keys, (kj_sightings){0}, out);
 }
 
+kjit_status kj_problem_skim(kj_arena *arena, const char *spec, const kj_problem **out)
+{
+    kj_words words = {0};
+    const kj_op *op;
+    KJ_TRY(kj_words_split(arena, spec, &words));
+    if (words.count && !words.items[0].key) {
+        KJ_TRY(kj_op_skim(arena, words.items[0].value, &op));
+        kjit_status status =
+            kj_problem_of(arena, op, (kj_words){words.items + 1, words.count - 1, 0}, (kj_sightings){0}, out);
+        if (status != KJIT_ERROR_INPUT) /* which a key that pins a variant or its parameter is */
+            return status;
+    }
+    return kj_problem_resolve(arena, words, (kj_sightings){0}, out);
+}
+
+kjit_status kj_problem_complete(kj_arena *arena, const kj_problem **problem)
+{
+    const kj_op *op = (*problem)->op;
+    if (op->variants.count)
+        return KJIT_OK;
+    KJ_TRY(kj_op_load(arena, op->name, &op));
+    return kj_problem_of(arena, op, (*problem)->keys, (kj_sightings){0}, problem);
+}
+
 bool kj_problem_size_bounds(const kj_problem *problem, const char *name, int64_t *least, int64_t *most)
 {
     KJ_SCRATCH(scratch);

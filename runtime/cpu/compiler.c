@@ -27,7 +27,7 @@ typedef struct stage {
 static const stage COMPILE = {"-pipe -w -fPIC -c -x c - -o /proc/self/fd/3", false};
 
 /* Without the start files, no option can bring in one that changes the floating-point mode when it is loaded. */
-static const stage LINK = {"-w -shared -nostartfiles -s /proc/self/fd/0 -o /proc/self/fd/3 "
+static const stage LINK = {"-w -shared -nostartfiles /proc/self/fd/0 -o /proc/self/fd/3 "
                            "-Wl,--as-needed,-z,noexecstack -lm",
                            true};
 

@@ -1,8 +1,11 @@
 /* What each effort compiles, searches and takes from the store. */
+#include "tests/api/gemm.h"
 #include "tests/api/saxpy.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* Where a plan came from, and what it cost. */
 typedef struct visit {
@@ -110,6 +113,75 @@ START_TEST(effort_option_beats_the_environment)
 }
 END_TEST
 
+START_TEST(edited_template_or_header_is_a_miss_in_memory_too)
+{
+    write_saxpy("#include \"extra.h\"\n");
+    write_text("extra.h", "void one(void) {}\n");
+    CALLER(user, "");
+    assert_ok(plan(&user, SPEC, NULL));
+    /* Just after an edit, a template is read for each plan; later, its times are trusted. */
+    for (const kj_core *last = NULL; _i && user.plan->core != last; pause_briefly()) {
+        last = user.plan->core;
+        assert_ok(plan(&user, SPEC, NULL));
+    }
+    write_text("extra.h", "void two(void) {}\n");
+    assert_ok(plan(&user, SPEC, NULL));
+    assert_contains(plan_text(&user, "source"), "void two");
+    ck_assert_int_eq(compiled(&user), 2);
+}
+END_TEST
+
+START_TEST(stored_takes_the_binary_of_an_edited_template_if_its_arguments_are_the_same)
+{
+    write_saxpy("");
+    call("", NULL);
+    write_saxpy("void edited(void) {}\n");
+    assert_visit(call("", "effort=stored"), "default", 0);
+    write_text("saxpy.cl", "#pragma kjit op saxpy\n#pragma kjit size n\n#pragma kjit out y: f32[n]\n"
+                           "#pragma kjit launch saxpy(y) grid(1) block(1)\n");
+    CALLER(user, "");
+    assert_fails(plan(&user, SPEC, "effort=stored"), KJIT_ERROR_STORE, "has no binary");
+}
+END_TEST
+
+START_TEST(binary_that_a_run_finishes_reaches_the_store_while_its_plan_lives)
+{
+    write_saxpy("");
+    CALLER(user, "store=" STORE);
+    plan_and_run(&user, NULL);
+    await(ask_store("SELECT count(*) FROM recipes") == 1);
+    assert_visit(call("store=" STORE, NULL), "default", 0);
+}
+END_TEST
+
+static void *run_and_release_nothing(void *user)
+{
+    *(caller *)user = arrive("store=" STORE);
+    plan_and_run(user, NULL);
+    return NULL;
+}
+
+START_TEST(binary_reaches_the_store_if_the_program_leaves_at_once_and_releases_nothing)
+{
+    write_saxpy("");
+    pid_t child = fork();
+    if (child == 0) {
+        static caller user;
+        setenv("POCL_CACHE_DIR", "pocl", 1); /* so that the driver has real work to do as the process ends */
+        pthread_t thread;
+        if (_i == 0)
+            run_and_release_nothing(&user);
+        else if (pthread_create(&thread, NULL, run_and_release_nothing, &user) == 0)
+            pthread_join(thread, NULL);
+        exit(user.plan ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+    ck_assert_int_eq(ask_store("SELECT count(*) FROM binaries"), 1);
+}
+END_TEST
+
 static const char *const UNUSABLE_STORES[] = {"letter", "folder", "letter/store.db"};
 
 START_TEST(unusable_store_fails_tuning_but_never_a_launch)
@@ -133,5 +205,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, budget_that_has_been_spent_is_not_spent_again);
     tcase_add_test(tests, exhausted_space_meets_any_effort);
     tcase_add_test(tests, effort_option_beats_the_environment);
+    tcase_add_loop_test(tests, edited_template_or_header_is_a_miss_in_memory_too, 0, 2);
+    tcase_add_test(tests, stored_takes_the_binary_of_an_edited_template_if_its_arguments_are_the_same);
+    tcase_add_test(tests, binary_that_a_run_finishes_reaches_the_store_while_its_plan_lives);
+    tcase_add_loop_test(tests, binary_reaches_the_store_if_the_program_leaves_at_once_and_releases_nothing, 0, 2);
     tcase_add_loop_test(tests, unusable_store_fails_tuning_but_never_a_launch, 0, KJ_COUNT(UNUSABLE_STORES));
 }
