@@ -154,7 +154,6 @@ START_TEST(threads_come_from_the_option_then_the_environment_then_the_affinity)
     cpu_set_t one = {0};
     CPU_SET(sched_getcpu(), &one);
     ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
-    unsetenv("KJIT_THREADS");
     ck_assert_int_eq(facts_with(0).units, 1);
     setenv("KJIT_THREADS", "5", 1);
     ck_assert_int_eq(facts_with(0).units, 5);

@@ -62,6 +62,7 @@ int main(int argc, char **argv)
     unsetenv("KJIT_DEVICE");
     unsetenv("KJIT_STORE");
     unsetenv("KJIT_EFFORT");
+    unsetenv("KJIT_THREADS");
     setenv("POCL_CACHE_DIR", BUILD_DIR "/pocl-cache", 0);
 
     TCase *tests = tcase_create("all");
