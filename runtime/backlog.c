@@ -8,7 +8,8 @@
 enum { MAX_LANES = 32, MAX_PARKED = 256 };
 
 typedef struct lane {
-    uint64_t stream_id;
+    void *stream;
+    uint64_t stream_id; /* without one, the handle may since have come to name another stream */
     void *fence;
     bool is_open; /* the fence follows work that no ticket covers */
 } lane;
@@ -50,11 +51,11 @@ void kj_backlog_close(kj_device *device)
 /* ---- Adding work ---- */
 
 /* The stream's own lane, or else one that holds nothing unfinished, or else any. */
-static lane *choose_lane(kj_device *device, uint64_t stream_id)
+static lane *choose_lane(kj_device *device, void *stream, uint64_t stream_id)
 {
     lane *lanes = device->backlog->lanes;
     for (size_t i = 0; i < MAX_LANES; i++)
-        if (lanes[i].stream_id == stream_id)
+        if (lanes[i].stream == stream && lanes[i].stream_id == stream_id)
             return &lanes[i];
     for (size_t i = 0; i < MAX_LANES; i++)
         if (!lanes[i].is_open || device->backend->is_passed(device, lanes[i].fence, false)) {
@@ -66,12 +67,11 @@ static lane *choose_lane(kj_device *device, uint64_t stream_id)
 
 static kjit_status follow(kj_device *device, void *stream, uint64_t stream_id)
 {
-    lane *chosen = choose_lane(device, stream_id);
+    lane *chosen = choose_lane(device, stream, stream_id);
     if (chosen->is_open && (chosen->stream_id != stream_id || !stream_id)) /* the fence must still cover the old work */
         KJ_TRY(device->backend->await(device, stream, chosen->fence));
     KJ_TRY(device->backend->mark(device, stream, &chosen->fence));
-    chosen->stream_id = stream_id;
-    chosen->is_open = true;
+    *chosen = (lane){stream, stream_id, chosen->fence, true};
     return KJIT_OK;
 }
 
@@ -126,7 +126,8 @@ static void park_lanes(kj_backlog *log)
             continue;
         void **place = &log->parked[log->issued++ % MAX_PARKED], *spare = *place;
         *place = each->fence;
-        *each = (lane){.stream_id = each->stream_id, .fence = spare};
+        each->fence = spare;
+        each->is_open = false;
     }
     pthread_mutex_unlock(&log->lanes_lock);
 }
