@@ -81,6 +81,15 @@ static kjit_status open_context(kjit_context *ctx, const char *options, const ad
     return open_store(ctx, kj_words_find(words, "store"));
 }
 
+static void free_context(kjit_context *ctx)
+{
+    kj_recent_close(&ctx->recent);
+    kj_store_close(ctx->store);
+    kj_device_close(ctx->device);
+    kj_arena_free(&ctx->arena);
+    free(ctx);
+}
+
 static kjit_status create_context(const char *options, const adoption *adopted, kjit_context **out)
 {
     KJ_REQUIRE(out);
@@ -101,7 +110,7 @@ static kjit_status create_context(const char *options, const adoption *adopted, 
     if (status == KJIT_OK)
         *out = ctx;
     else
-        kjit_close(ctx);
+        free_context(ctx);
     return status;
 }
 
@@ -142,13 +151,8 @@ kjit_context *kj_context_hold(kjit_context *ctx)
 
 void kj_context_release(kjit_context *ctx)
 {
-    if (--ctx->holders > 0)
-        return;
-    kj_recent_close(&ctx->recent);
-    kj_store_close(ctx->store);
-    kj_device_close(ctx->device);
-    kj_arena_free(&ctx->arena);
-    free(ctx);
+    if (--ctx->holders == 0)
+        free_context(ctx);
 }
 
 void kjit_close(kjit_context *ctx)

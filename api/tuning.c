@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { MAX_BORROWED_HINTS = 2 };
+
 /* One search, and where its results go. */
 typedef struct campaign {
     kjit_context *ctx;
@@ -114,6 +116,15 @@ static kj_tuned as_stored(const campaign *self)
     return tuned;
 }
 
+static kjit_status borrow_hints(campaign *self)
+{
+    kj_names nearest;
+    KJ_TRY(kj_store_nearest(self->chooser.store, &self->key, self->chooser.arena, &nearest));
+    for (size_t i = 0; i < nearest.count && i < MAX_BORROWED_HINTS; i++)
+        KJ_NEED(KJ_PUSH(self->chooser.arena, &self->tuning.hints, nearest.items[i]));
+    return KJIT_OK;
+}
+
 /* What earlier searches have left of a budget. It is never 0, which would mean no limit. */
 static double budget_left_ms(double budget_ms, kj_trials history)
 {
@@ -152,6 +163,7 @@ static kjit_status search(campaign *self, kj_tuned *out)
     if (self->tops_up && tuning->limit.ms > 0)
         tuning->limit.ms = budget_left_ms(tuning->limit.ms, tuning->history);
     kj_log("tune: %s: searching on from %zu trials", self->key.problem, tuning->history.count);
+    KJ_TRY(borrow_hints(self));
     KJ_TRY(kj_chooser_find_space(&self->chooser));
     tuning->problem = self->chooser.problem;
     KJ_TRY(kj_tune(self->chooser.arena, tuning, out));

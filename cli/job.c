@@ -81,6 +81,22 @@ static kjit_status add_range(kj_job *job, const kj_scalar *range)
     return KJIT_OK;
 }
 
+/* A range that the files say nothing of is at its top; unless it is a dim that they may leave out, and do. */
+static kjit_status resolve_one_size(kj_job *job, const kj_op *op, kj_words keys, kj_words ranges,
+                                    kj_sightings sightings)
+{
+    kj_arena *arena = job->call->arena;
+    kj_words inferred = {keys.items, keys.count, 0}, topped = inferred;
+    KJ_TRY(kj_infer_keys(arena, op, sightings, &inferred, &(kj_words){0}));
+    KJ_EACH (range, ranges)
+        if (!kj_words_find(inferred, range->key))
+            KJ_NEED(KJ_PUSH(arena, &topped, (kj_word){range->key, strstr(range->value, "..") + strlen("..")}));
+    if (kj_problem_of(arena, op, topped, sightings, &job->problem) == KJIT_OK ||
+        kj_problem_of(arena, op, keys, sightings, &job->problem) == KJIT_OK)
+        return KJIT_OK;
+    return kj_problem_of(arena, op, topped, sightings, &job->problem); /* for its error */
+}
+
 /* The files are of one size in each range, so they are checked against the problem of that size. */
 static kjit_status resolve(kj_job *job, kj_words spec, kj_sightings sightings)
 {
@@ -97,18 +113,10 @@ static kjit_status resolve(kj_job *job, kj_words spec, kj_sightings sightings)
     }
 
     const kj_op *op;
-    kj_words inferred = keys;
-    inferred.capacity = inferred.count;
     KJ_TRY(kj_op_load(arena, spec.items[0].value, &op));
-    KJ_TRY(kj_infer_keys(arena, op, sightings, &inferred, &(kj_words){0}));
-    KJ_EACH (range, ranges)
-        if (!kj_words_find(inferred, range->key))
-            KJ_NEED(KJ_PUSH(arena, &keys, (kj_word){range->key, strstr(range->value, "..") + strlen("..")}));
-    kjit_status status = kj_problem_of(arena, op, keys, sightings, &job->problem);
-    if (status != KJIT_OK && !sightings.count) /* a malformed range is better told as one */
-        KJ_TRY(kj_problem_resolve(arena, spec, sightings, &job->planned));
-    KJ_TRY(status);
-
+    if (!sightings.count) /* a malformed range is better told as one */
+        KJ_TRY(kj_problem_of(arena, op, (kj_words){spec.items + 1, spec.count - 1, 0}, sightings, &job->planned));
+    KJ_TRY(resolve_one_size(job, op, keys, ranges, sightings));
     KJ_TRY(kj_problem_with(arena, job->problem, ranges, &job->planned));
     KJ_EACH (scalar, job->planned->scalars)
         if (scalar->is_range)

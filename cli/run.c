@@ -100,7 +100,7 @@ const kj_command kj_run_command = {
     .name = "run",
     .usage = "SPEC",
     .summary = "run a problem once, from .npy files to .npy files",
-    .details = "Runs a problem once, with the store's winner or else the default config. Each\n"
+    .details = "Runs a problem once, with a winner from the store or else the default. Each\n"
                "array that is read needs an --in; the sizes and dtype that the files give need\n"
                "no key. An output file is written whole or not at all. A range runs at the size\n"
                "that the files give.\n\n" KJ_SPEC_HELP,

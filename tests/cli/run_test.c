@@ -36,6 +36,39 @@ START_TEST(gemm_takes_its_sizes_from_files_and_compiles_once)
 }
 END_TEST
 
+START_TEST(range_runs_at_the_size_of_its_files_with_one_binary)
+{
+    write_gemm_inputs();
+    json_t *first = ask(RUN_GEMM "m=1..8 constant=b --device cpu");
+    ASSERT_FLOATS("c.npy", "(2, 2)", 58, 64, 139, 154);
+    ck_assert_str_eq(string(first, "problem"), "gemm m=1..8 n=2 k=3 constant=b");
+    ck_assert_str_eq(string(first, "ran"), "gemm m=2 n=2 k=3 constant=b");
+
+    WRITE_FLOATS("a.npy", "(1, 3)", 4, 5, 6);
+    ask(RUN_GEMM "m=1..8 constant=b --device cpu --effort stored");
+    ASSERT_FLOATS("c.npy", "(1, 2)", 139, 154);
+    ck_assert_str_eq(string(ask(RUN_GEMM "k=1..4 batch=1..2 --device cpu"), "ran"), "gemm m=1 n=2 k=3");
+    ASSERT_FLOATS("c.npy", "(1, 2)", 139, 154);
+    assert_refused(RUN_GEMM "m=2..8", "the files give m, and 1 is outside the plan's range, m=2..8");
+    assert_refused(RUN_GEMM "m=8..2", "the range m=8..2 is empty");
+    ck_assert_double_eq(number(json_array_get(list(ask("kjit store list"), "entries"), 0), "wanted"), 1);
+}
+END_TEST
+
+START_TEST(range_is_tuned_in_buckets_whose_winners_then_run)
+{
+    write_gemm_inputs();
+    json_t *tuned = ask("kjit tune gemm m=2..4 k=3 constant=b --in b=b.npy --evals 2 --device cpu");
+    ck_assert(json_array_size(list(tuned, "buckets")) == 2 && number(tuned, "trials") == 2);
+    ck_assert_str_eq(string(json_array_get(list(tuned, "buckets"), 1), "problem"), "gemm m=3..4 n=2 k=3 constant=b");
+
+    json_t *ran = ask(RUN_GEMM "m=2..4 constant=b --device cpu");
+    ASSERT_FLOATS("c.npy", "(2, 2)", 58, 64, 139, 154);
+    ck_assert(kj_same(string(ran, "origin"), "winner") && number(ran, "compiled") == 0);
+    ck_assert_str_eq(string(ran, "bucket"), "gemm m=2 n=2 k=3 constant=b");
+}
+END_TEST
+
 START_TEST(fortran_order_and_big_endian_give_the_same_result)
 {
     const float columns[] = {1, 4, 2, 5, 3, 6};
@@ -227,6 +260,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, gemm_takes_its_sizes_from_files_and_compiles_once);
+    tcase_add_test(tests, range_runs_at_the_size_of_its_files_with_one_binary);
+    tcase_add_test(tests, range_is_tuned_in_buckets_whose_winners_then_run);
     tcase_add_test(tests, fortran_order_and_big_endian_give_the_same_result);
     tcase_add_loop_test(tests, bf16_comes_back_as_it_came, 0, 2);
     tcase_add_test(tests, batch_of_one_is_repeated);
