@@ -3,6 +3,7 @@
 #include "tests/support/emulated.h"
 
 #include <kjit.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -226,7 +227,7 @@ START_TEST(nothing_else_that_kjit_does_spoils_a_capture)
 }
 END_TEST
 
-/* There are more streams than kjit keeps apart, and more buffers than it keeps fences for. */
+/* There are more streams than kjit keeps apart, and in all more fences than it holds at once. */
 START_TEST(buffers_and_plans_outlive_the_work_queued_on_any_stream)
 {
     enum { STREAMS = 40, BUFFERS = 8 };
@@ -268,6 +269,42 @@ START_TEST(the_pool_gives_memory_out_again_once_its_work_is_done)
     kjit_buffer_destroy(early);
     kjit_buffer_destroy(late);
     assert_y(&self, 4);
+}
+END_TEST
+
+enum { THREADS = 4, ROUNDS = 100 };
+
+static void *add_through_new_buffers(void *user)
+{
+    const program *self = user;
+    CUstream stream;
+    float values[COUNT];
+    assert_cuda(cuCtxSetCurrent(self->context));
+    assert_cuda(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    for (int round = 1; round <= ROUNDS; round++) {
+        kjit_buffer *x;
+        for (int i = 0; i < COUNT; i++)
+            values[i] = (float)round;
+        assert_ok(kjit_buffer_create(self->ctx, BYTES, &x));
+        assert_ok(kjit_buffer_write(x, 0, values, BYTES));
+        assert_ok(add(self, kjit_buf("x", x), 0, stream));
+        kjit_buffer_destroy(x);
+    }
+    return NULL;
+}
+
+START_TEST(threads_share_a_small_pool)
+{
+    PROGRAM(self, "pool=2K", "add.cu", NULL);
+    pthread_t threads[THREADS];
+    assert_cuda(cuCtxSynchronize());
+    for (int i = 0; i < THREADS; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, add_through_new_buffers, &self), 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    assert_y(&self, 1 + THREADS * ROUNDS * (ROUNDS + 1) / 2.0F);
+    ck_assert_double_eq(reading(self.ctx, "used_memory_bytes"), 0);
+    ck_assert_double_le(reading(self.ctx, "pooled_bytes"), 2048);
 }
 END_TEST
 
@@ -323,6 +360,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, nothing_else_that_kjit_does_spoils_a_capture);
     tcase_add_loop_test(tests, buffers_and_plans_outlive_the_work_queued_on_any_stream, 0, 2);
     tcase_add_loop_test(tests, the_pool_gives_memory_out_again_once_its_work_is_done, 0, 2);
+    tcase_add_test(tests, threads_share_a_small_pool);
     tcase_add_test(tests, the_pool_is_emptied_before_memory_runs_out);
     tcase_add_test(tests, pinned_copies_wait_for_nothing_and_can_be_captured);
 }
