@@ -22,6 +22,7 @@ bool kj_is_whole_elf(kj_blob object);
 kjit_status kj_memory_file(kj_blob content, int *out);
 
 /* Declares a descriptor that is closed when it goes out of scope. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define KJ_DESCRIPTOR(name) __attribute__((cleanup(kj_close_descriptor))) int name = -1
 void kj_close_descriptor(const int *descriptor);
 

@@ -228,28 +228,28 @@ __attribute__((noinline)) static void run_blocks(kj_pool *pool, kj_pool_kernel *
 
 /* ---- Lending stacks to callers ---- */
 
-/* Null if all are out. A thread looks first where it did last time, so callers keep out of each other's cache lines. */
-static loan *borrow(kj_pool *pool)
+/* Gives LOANS if all are out. A thread looks first where it did last time, so callers keep out of each other's way. */
+static size_t borrow(kj_pool *pool)
 {
     size_t home = (uintptr_t)pthread_self() * 0x9e3779b97f4a7c15 >> 32;
-    for (size_t i = 0; i < LOANS; i++)
-        if (!atomic_exchange(&pool->loans[(home + i) % LOANS].is_out, true))
-            return &pool->loans[(home + i) % LOANS];
-    return NULL;
+    for (size_t i = home; i < home + LOANS; i++)
+        if (!atomic_exchange(&pool->loans[i % LOANS].is_out, true))
+            return i % LOANS;
+    return LOANS;
 }
 
 kjit_status kj_pool_run(kj_pool *pool, kj_pool_kernel *kernel, const kj_cpu_word *args, int64_t blocks)
 {
-    loan *lent = borrow(pool);
-    void *stack = lent && lent->stack ? lent->stack : kj_stack_map();
+    size_t lent = borrow(pool);
+    void *stack = lent < LOANS && pool->loans[lent].stack ? pool->loans[lent].stack : kj_stack_map();
     if (stack && blocks == 1)
         kj_stack_call(args, 0, 1, kernel->entry, stack);
     else if (stack)
         run_blocks(pool, kernel, args, blocks, stack);
 
-    if (lent) {
-        lent->stack = stack;
-        atomic_store_explicit(&lent->is_out, false, memory_order_release);
+    if (lent < LOANS) {
+        pool->loans[lent].stack = stack;
+        atomic_store_explicit(&pool->loans[lent].is_out, false, memory_order_release);
     } else {
         kj_stack_unmap(stack);
     }
