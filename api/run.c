@@ -161,6 +161,20 @@ static kjit_status bind_arrays(const kj_core *core, const kjit_arg *args, const 
     return missing ? KJ_BAD_INPUT("the array '%s' is missing", missing->array.name) : KJIT_OK;
 }
 
+/* Arrays may interleave, as blocks of one matrix do, so only a common start is sure to be an overlap. */
+static kjit_status check_apart(const kj_problem *problem, const kj_value *scalars, const kj_ptr *starts)
+{
+    const kj_argument *all = problem->arguments.items;
+    for (size_t out = 0; problem->op->is_builtin && out < problem->arguments.count; out++)
+        for (size_t in = 0; all[out].array.role != KJ_IN && in < problem->arguments.count; in++)
+            if (in != out && !all[in].is_constant && !all[in].fused_by && starts[in].base == starts[out].base &&
+                starts[in].offset_bytes == starts[out].offset_bytes && kj_argument_bytes(&all[in], scalars) &&
+                kj_argument_bytes(&all[out], scalars))
+                return KJ_BAD_INPUT("'%s' and '%s' are the same memory, and the op does not work in place",
+                                    all[out].array.name, all[in].array.name);
+    return KJIT_OK;
+}
+
 static kjit_status bind_all(kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_run *out)
 {
     const kj_core *core = plan->core;
@@ -169,6 +183,7 @@ static kjit_status bind_all(kjit_plan *plan, const kjit_arg *args, size_t arg_co
     KJ_TRY(match(core->parameters, args, arg_count, &given));
     KJ_TRY(bind_scalars(core->problem, args, given.of + core->problem->arguments.count, scalars));
     KJ_TRY(bind_arrays(core, args, given.of, scalars, out->bindings.buffers));
+    KJ_TRY(check_apart(core->problem, scalars, out->bindings.buffers));
     out->row = kj_table_find(core, core->table, scalars);
 
     size_t own = given.of[core->parameters.count - 1];

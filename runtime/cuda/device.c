@@ -70,7 +70,8 @@ static kjit_status open_device(kj_device *device)
     if (!device->is_adopted)
         KJ_TRY(KJ_CU(cuDevicePrimaryCtxRetain, &device->context, id));
     KJ_CUDA_TRY_ENTER(device);
-    return KJ_CU(cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING);
+    /* Frameworks name CUDA's default stream by null, as kjit does this one. A blocking stream is ordered with that. */
+    return KJ_CU(cuStreamCreate, &device->stream, CU_STREAM_DEFAULT);
 }
 
 static void close_device(kj_device *device)

@@ -16,7 +16,7 @@ static const kj_expr *bound(const char *text)
 /* A recipe with one of everything. */
 static kj_recipe sample(void)
 {
-    static const kj_tensor_map map = {{2, {5, 18}}, {20, 1}, {3, 8}, 32};
+    static const kj_tensor_map map = {.shape = {2, {5, 18}}, .strides = {20, 1}, .box = {3, 8}, .swizzle_bytes = 32};
     const kj_launch_arg args[] = {{.kind = KJ_ARG_BUFFER, .buffer = 2, .value = bound("4")},
                                   {.kind = KJ_ARG_SCALAR, .dtype = KJ_F64, .value = bound("alpha * -0.1")},
                                   {.kind = KJ_ARG_LOCAL, .value = bound("rows * 4")},

@@ -1,4 +1,4 @@
-/* gemm at sizes that the conformance harness does not draw. */
+/* gemm with sizes and arguments that the conformance harness does not draw. */
 #include "tests/support/emulated.h"
 #include "tests/support/test.h"
 
@@ -39,6 +39,27 @@ START_TEST(long_sum_does_not_stall)
 }
 END_TEST
 
+START_TEST(only_an_epilogue_works_in_place)
+{
+    kjit_context *ctx;
+    kjit_plan *plan;
+    float results[4];
+    assert_ok(kjit_open("device=cpu", &ctx));
+    assert_ok(kjit_plan_create(ctx, "gemm m=2 n=2 k=2 epilogue=acc+old", NULL, NULL, 0, &plan));
+    kjit_arg a = filled(ctx, plan, "a", 2), c = filled(ctx, plan, "c", 1), old = kjit_buf("old", c.memory);
+    assert_fails(kjit_run(plan, (kjit_arg[]){a, kjit_buf("b", c.memory), c, old}, 4, NULL), KJIT_ERROR_INPUT,
+                 "'c' and 'b' are the same memory");
+    assert_ok(kjit_run(plan, (kjit_arg[]){a, kjit_buf("b", a.memory), c, old}, 4, NULL));
+    assert_ok(kjit_buffer_read(c.memory, 0, results, sizeof results));
+    ck_assert_mem_eq(results, ((float[]){9, 9, 9, 9}), sizeof results);
+
+    kjit_buffer_destroy(a.memory);
+    kjit_buffer_destroy(c.memory);
+    kjit_plan_destroy(plan);
+    kjit_close(ctx);
+}
+END_TEST
+
 /* Tuning fails unless the pinned variant agrees with the reference. */
 START_TEST(gpu_variant_is_right_with_64_bit_indices)
 {
@@ -60,6 +81,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, long_sum_does_not_stall, 0, 4);
+    tcase_add_test(tests, only_an_epilogue_works_in_place);
     if (can_emulate_cuda("64-bit indices on CUDA"))
         tcase_add_loop_test(tests, gpu_variant_is_right_with_64_bit_indices, 0, 3);
 }
