@@ -22,7 +22,8 @@ static kj_hash keep_binary(uint8_t name, size_t bytes)
 /* The recipe's bytes are its config. */
 static void keep_recipe(const kj_store_key *key, const char *config, const char *origin, kj_hash binary)
 {
-    kj_store_keep_recipe(store, key, &(kj_stored_recipe){config, origin, NULL, binary, {config, strlen(config)}});
+    kj_store_keep_recipe(store, key,
+                         &(kj_stored_recipe){config, origin, NULL, binary, {config, strlen(config)}, false});
 }
 
 static const char *recipes_of(const kj_store_key *key)
