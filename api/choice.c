@@ -35,7 +35,7 @@ static void recall(kj_chooser *self, const char *config, const char *origin, kj_
         self->recipes.count = 0;
     self->has_recipes = true;
 
-    *out = (kj_choice){.origin = origin};
+    *out = (kj_choice){.origin = origin, .is_from_store = true};
     KJ_EACH (stored, self->recipes) {
         if (!stored->is_current || !(config ? kj_same(stored->config, config) : kj_same(stored->origin, "default")))
             continue;

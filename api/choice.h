@@ -23,6 +23,7 @@ typedef struct kj_choice {
     const char *config; /* null if there is none */
     const char *origin; /* "winner", "nearest" or "default" */
     kj_recipe recipe;
+    bool is_from_store;
 } kj_choice;
 
 /* The config that `text` spells, if it is valid for the problem and its workspace fits. */

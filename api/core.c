@@ -77,7 +77,8 @@ static kjit_status row_for_whole(kj_core *core, kj_row **out)
 static kjit_status fill_table(kj_core *core)
 {
     kj_table *table;
-    KJ_NEED(core->table = table = KJ_NEW(&core->arena, kj_table, 1));
+    KJ_NEED(table = KJ_NEW(&core->arena, kj_table, 1));
+    core->table = table;
     for (size_t i = 0; core->buckets.count > 1 && i < core->buckets.count; i++) {
         KJ_TRY(row_for_bucket(core, core->buckets.items[i], &table->rows[table->count]));
         table->count += table->rows[table->count] != NULL;
@@ -120,6 +121,18 @@ static kjit_status open_core(kj_core *core, const kjit_arg *constants, size_t co
     return KJIT_OK;
 }
 
+static void destroy(kj_core *core)
+{
+    for (kj_row *row = core->newest_row; row; row = row->older) {
+        kj_module_release(core->ctx, row->module);
+        kj_device_free(core->ctx->device, row->prepared);
+    }
+    for (size_t i = 0; i < core->problem->arguments.count; i++)
+        kj_device_free(core->ctx->device, core->constants[i]);
+    kj_arena_free(&core->arena);
+    free(core);
+}
+
 kjit_status kj_core_open(kjit_context *ctx, kj_arena *arena, const kj_problem *problem, const kj_request *request,
                          const kjit_arg *constants, size_t constant_count, kj_core **out)
 {
@@ -131,7 +144,7 @@ kjit_status kj_core_open(kjit_context *ctx, kj_arena *arena, const kj_problem *p
     if (status == KJIT_OK)
         *out = core;
     else
-        kj_core_release(core);
+        destroy(core);
     return status;
 }
 
@@ -143,14 +156,6 @@ kj_core *kj_core_hold(kj_core *core)
 
 void kj_core_release(kj_core *core)
 {
-    if (!core || --core->holders > 0)
-        return;
-    for (kj_row *row = core->newest_row; row; row = row->older) {
-        kj_module_release(core->ctx, row->module);
-        kj_device_free(core->ctx->device, row->prepared);
-    }
-    for (size_t i = 0; i < core->problem->arguments.count; i++)
-        kj_device_free(core->ctx->device, core->constants[i]);
-    kj_arena_free(&core->arena);
-    free(core);
+    if (core && --core->holders == 0)
+        destroy(core);
 }

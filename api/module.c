@@ -15,6 +15,7 @@ kjit_status kj_choice_to_store(kj_arena *arena, const kj_choice *choice, const k
         .origin = choice->origin,
         .binary = kj_recipe_key(&choice->recipe, facts),
         .wire = {wire.data, wire.length},
+        .is_current = choice->is_from_store,
     };
     return KJIT_OK;
 }
@@ -45,6 +46,7 @@ static kjit_status copy_identity(kj_module *module, const kj_store_key *key, con
     KJ_NEED(module->stored.origin = kj_copy_text(arena, recipe->origin));
     KJ_NEED(module->stored.wire.data = kj_copy(arena, recipe->wire.data, recipe->wire.bytes));
     module->stored.wire.bytes = recipe->wire.bytes;
+    module->stored.is_current = recipe->is_current;
     return kj_recipe_read(arena, &(kj_reader){.rest = recipe->wire}, &module->recipe);
 }
 
@@ -90,7 +92,8 @@ static kjit_status fill(kjit_context *ctx, kj_module *module, bool may_compile)
         return KJIT_OK;
     if (!module->program)
         return compile(ctx, module);
-    kj_store_keep_recipe(ctx->store, &module->key, &module->stored); /* the binary may be from another problem */
+    if (!module->stored.is_current) /* the binary was compiled for another problem, or with other facts */
+        kj_store_keep_recipe(ctx->store, &module->key, &module->stored);
     return KJIT_OK;
 }
 

@@ -75,9 +75,10 @@ static kjit_status open_row(kj_core *core, const kj_problem *part, const kj_stor
 {
     kj_store_key key = kj_problem_key(part, core->ctx->facts, &core->request);
     kj_row *row;
+    const char *origin;
     *out = NULL;
+    KJ_NEED(origin = kj_copy_text(&core->arena, recipe->origin));
     KJ_NEED(row = KJ_NEW(&core->arena, kj_row, 1));
-    KJ_NEED(row->origin = kj_copy_text(&core->arena, recipe->origin));
     kj_log("plan: %s: %s: %s", part->text, recipe->origin, recipe->config);
     KJ_TRY(kj_module_get(core->ctx, &key, recipe, may_compile, &row->module));
     if (!row->module) {
@@ -86,6 +87,7 @@ static kjit_status open_row(kj_core *core, const kj_problem *part, const kj_stor
     }
 
     row->problem = part;
+    row->origin = origin;
     row->older = core->newest_row;
     *out = core->newest_row = row;
     KJ_TRY(place(core, row));

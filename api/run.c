@@ -167,6 +167,7 @@ static kjit_status check_apart(const kj_problem *problem, const kj_value *scalar
     const kj_argument *all = problem->arguments.items;
     for (size_t out = 0; problem->op->is_builtin && out < problem->arguments.count; out++)
         for (size_t in = 0; all[out].array.role != KJ_IN && in < problem->arguments.count; in++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): only a constant's start is unset */
             if (in != out && !all[in].is_constant && !all[in].fused_by && starts[in].base == starts[out].base &&
                 starts[in].offset_bytes == starts[out].offset_bytes && kj_argument_bytes(&all[in], scalars) &&
                 kj_argument_bytes(&all[out], scalars))

@@ -12,7 +12,7 @@
 
 void kj_job_close(kj_job *job)
 {
-    for (size_t i = 0; i < KJ_COUNT(job->buffers); i++)
+    for (size_t i = 0; i < KJ_MAX_BUFFERS; i++)
         kjit_buffer_destroy(job->buffers[i]);
     kjit_plan_destroy(job->plan);
     kjit_close(job->ctx);

@@ -157,6 +157,13 @@ static kjit_status connect_store(kj_store *store)
     return kj_store_end(store, KJIT_OK);
 }
 
+static void destroy(kj_store *store)
+{
+    sqlite3_close(store->db.sqlite);
+    pthread_mutex_destroy(&store->mutex);
+    free(store);
+}
+
 kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
 {
     *out = NULL;
@@ -180,16 +187,13 @@ kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
     if (status == KJIT_OK)
         *out = store;
     else
-        kj_store_close(store);
+        destroy(store);
     return status;
 }
 
 void kj_store_close(kj_store *store)
 {
     /* In a forked child, closing would roll back whatever the parent was writing at the time. */
-    if (!store || store->pid != getpid())
-        return;
-    sqlite3_close(store->db.sqlite);
-    pthread_mutex_destroy(&store->mutex);
-    free(store);
+    if (store && store->pid == getpid())
+        destroy(store);
 }

@@ -42,13 +42,13 @@ static bool is_gone(pid_t pid)
 START_TEST(winner_is_swapped_in_with_its_constant_prepared)
 {
     CPU(ctx, UNTHROTTLED);
-    const char *borrowed = plant_winner(ctx, GEMM(32) " constant=b", "packed", KJ_STALE);
+    const char *borrowed = plant_winner(ctx, GEMM(32) " variant=packed constant=b", KJ_STALE);
     matrices given;
     fill_matrices(&given, 0);
     kjit_plan *plan;
     assert_ok(kjit_pause(ctx));
-    assert_ok(
-        kjit_plan_create(ctx, GEMM(32), "effort=background evals=1", (kjit_arg[]){kjit_ptr("b", given.b)}, 1, &plan));
+    assert_ok(kjit_plan_create(ctx, GEMM(32) " variant=packed", "effort=background evals=1",
+                               (kjit_arg[]){kjit_ptr("b", given.b)}, 1, &plan));
     memset(&given, 0, sizeof given);
     const char *first_source;
     assert_ok(kjit_plan_text(plan, "source", &first_source));
@@ -65,7 +65,8 @@ START_TEST(winner_is_swapped_in_with_its_constant_prepared)
     ck_assert_str_eq(text_of(plan, "origin"), "winner");
     ck_assert_str_ne(text_of(plan, "config"), borrowed);
     ck_assert(number_of(plan, "generation") == 1 && number_of(plan, "workspace_bytes") == workspace_bytes);
-    assert_contains(first_source, "packed");
+    ck_assert(strstr(first_source, "#define MR") && !kj_same(first_source, text_of(plan, "source")));
+    ck_assert_int_gt(number_of(plan, "prepared_bytes"), 0);
     ck_assert(ask_store("SELECT min(busy) FROM trials") == 1 && ask_store("SELECT max(busy) FROM winners") == 1);
     kjit_plan_destroy(plan);
 }
@@ -84,7 +85,7 @@ START_TEST(offline_winner_is_taken_with_no_search_and_a_busy_one_is_tuned_again)
     PLAN(live, ctx, GEMM(32), ENDLESS);
     PLAN(steady, ctx, GEMM(32), ENDLESS " deterministic=1");
     ask_store("DELETE FROM winners");
-    const char *planted = plant_winner(ctx, GEMM(32), "packed", KJ_FRESH);
+    const char *planted = plant_winner(ctx, GEMM(32), KJ_FRESH);
     assert_ok(kjit_resume(ctx));
     await(!count_of(ctx, "tuning"));
     ck_assert_str_eq(text_of(live, "config"), planted);

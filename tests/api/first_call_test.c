@@ -19,12 +19,6 @@ static const char *call(const char *options)
     return kj_format(arena, "%s %d", text_of(plan, "origin"), (int)count_of(ctx, "compiled"));
 }
 
-static void plant(const char *spec, const char *variant, kj_freshness freshness)
-{
-    CPU(ctx, "");
-    plant_winner(ctx, spec, variant, freshness);
-}
-
 static kj_blob store_bytes(void)
 {
     kj_blob bytes;
@@ -65,23 +59,22 @@ START_TEST(winner_found_here_replaces_what_memory_holds_unless_that_is_determini
 
 START_TEST(nearest_valid_config_serves_and_the_problem_stays_wanted)
 {
-    plant("gemm m=31 n=32 k=32 dtype=f64", "direct", KJ_FRESH);
-    plant(GEMM(31), "direct", KJ_FRESH);
-    ask_store("UPDATE winners SET config = 'variant=gone' WHERE problem = 2");
+    CPU(ctx, "");
+    plant_winner(ctx, GEMM(33) " dtype=f64", KJ_FRESH);
+    plant_config(ctx, GEMM(31), "variant=gone", KJ_FRESH);
     ck_assert_str_eq(call(NULL), "default 1");
 
-    plant(GEMM(64), "direct", KJ_FRESH);
-    plant(GEMM(24), "packed", KJ_STALE);
+    const char *borrowed = plant_winner(ctx, GEMM(24), KJ_STALE);
     ck_assert_str_eq(call(NULL), "nearest 1");
     ck_assert_str_eq(call(NULL), "nearest 0");
-    ck_assert_int_eq(ask_store("SELECT count(*) FROM recipes WHERE config LIKE 'variant=packed %'"), 1);
+    ck_assert_int_eq(ask_store(kj_format(arena, "SELECT count(*) FROM recipes WHERE config = '%s'", borrowed)), 1);
     ck_assert_int_eq(ask_store("SELECT count FROM wanted"), 3);
 }
 
 START_TEST(search_tries_a_neighbours_winner_straight_after_the_default)
 {
     CPU(ctx, "");
-    const char *borrowed = plant_winner(ctx, GEMM(24), "packed", KJ_FRESH);
+    const char *borrowed = plant_winner(ctx, GEMM(24), KJ_FRESH);
     PLAN(plan, ctx, GEMM(32), "effort=tune evals=2");
     ck_assert_int_eq(ask_store(kj_format(arena, "SELECT count(*) FROM trials WHERE config = '%s'", borrowed)), 1);
 }
@@ -116,7 +109,7 @@ START_TEST(stored_prefers_the_winner_and_fails_with_nothing_that_can_run)
     assert_fails(kjit_plan_create(ctx, GEMM(32), "effort=stored", NULL, 0, &(kjit_plan *){0}), KJIT_ERROR_STORE,
                  "gemm m=32 n=32 k=32: the store " STORE " has no binary");
     call(NULL);
-    plant_winner(ctx, GEMM(32), "packed", KJ_FRESH);
+    plant_winner(ctx, GEMM(32), KJ_FRESH);
     ck_assert_str_eq(call("effort=stored"), "default 0");
     ck_assert_str_eq(call(NULL), "winner 1");
     ck_assert_str_eq(call("effort=stored"), "winner 0");
@@ -192,7 +185,9 @@ static void (*const MISHAPS[])(void) = {lock, fill_disk, protect, corrupt, upgra
 
 START_TEST(unusable_store_fails_no_launch_and_is_left_as_it_is)
 {
-    plant(GEMM(64), "packed", KJ_FRESH);
+    CPU(earlier, "");
+    plant_winner(earlier, GEMM(64), KJ_FRESH);
+    close_context(&earlier);
     MISHAPS[_i]();
     struct stat before, after; /* reading the file would drop the lock */
     ck_assert_int_eq(stat(STORE, &before), 0);

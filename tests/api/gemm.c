@@ -103,19 +103,23 @@ void plant_config(kjit_context *ctx, const char *spec, const char *config, kj_fr
     assert_ok(kj_store_keep_winner(ctx->store, &key, &(kj_winner){config, .ms = 1}, NULL));
 }
 
-const char *plant_winner(kjit_context *ctx, const char *spec, const char *variant, kj_freshness freshness)
+static bool take_first(void *first, const kj_config *config)
+{
+    *(kj_config *)first = *config;
+    return false;
+}
+
+const char *plant_winner(kjit_context *ctx, const char *spec, kj_freshness freshness)
 {
     const kj_problem *problem;
     kj_space space;
-    kj_config config;
+    kj_config first = {0}, usual;
     assert_ok(kj_problem_parse(arena, spec, &problem));
     assert_ok(kj_problem_space(arena, problem, ctx->facts, &space));
-    size_t at = 0;
-    while (at < space.count && !kj_same(space.items[at].variant, variant))
-        at++;
-    ck_assert_msg(at < space.count, "%s has no variant %s", spec, variant);
-    assert_ok(kj_space_default(&space, at, &config));
-    const char *text = kj_config_text(arena, &space, &config);
+    assert_ok(kj_space_default(&space, 0, &usual));
+    kj_space_walk(&space, 0, take_first, &first);
+    const char *text = kj_config_text(arena, &space, &first);
+    ck_assert_str_ne(text, kj_config_text(arena, &space, &usual));
     plant_config(ctx, spec, text, freshness);
     return text;
 }

@@ -29,18 +29,20 @@ void destroy_plan(kjit_plan **plan);
 kjit_context *open_cpu(const char *options);
 kjit_plan *make_plan(kjit_context *ctx, const char *spec, const char *options);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare `name` */
 #define CPU(name, options) __attribute__((cleanup(close_context))) kjit_context *name = open_cpu(options)
 #define PLAN(name, ctx, spec, options)                                                                                 \
-    __attribute__((cleanup(destroy_plan))) kjit_plan *name = make_plan(ctx, spec, options)
+    __attribute__((cleanup(destroy_plan), unused)) kjit_plan *name = make_plan(ctx, spec, options)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const char *text_of(kjit_plan *plan, const char *key);
 int64_t number_of(kjit_plan *plan, const char *key);
 int64_t count_of(kjit_context *ctx, const char *key);
 
-/* Each puts a winner in the store, as another process might. The second takes a variant's default config, and gives it.
- */
+/* Each puts a winner in the store, as another process might. The second takes the first config of the space, which is
+ * not the default, and gives it. */
 void plant_config(kjit_context *ctx, const char *spec, const char *config, kj_freshness freshness);
-const char *plant_winner(kjit_context *ctx, const char *spec, const char *variant, kj_freshness freshness);
+const char *plant_winner(kjit_context *ctx, const char *spec, kj_freshness freshness);
 
 /* The first column of the first row that `sql` gives on STORE. */
 int64_t ask_store(const char *sql);

@@ -1,13 +1,12 @@
 /* Host memory: running out of it, and not using more as time goes on. The linker sends kjit's allocations here. */
 #include "tests/api/gemm.h"
 
+#include <search.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 
-enum { MAX_LIVE = 1 << 16 };
-
 static struct {
-    void *live[MAX_LIVE];
+    void *live; /* a search tree: kjit also frees what the C library has allocated */
     size_t live_count;
     long made, doomed; /* the allocation of that number fails */
 } heap;
@@ -17,22 +16,15 @@ static bool may_allocate(void)
     return ++heap.made != heap.doomed;
 }
 
-static void *note(void *memory)
+static int by_address(const void *a, const void *b)
 {
-    if (heap.live_count == MAX_LIVE)
-        abort();
-    if (memory)
-        heap.live[heap.live_count++] = memory;
-    return memory;
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-static void forget(const void *memory)
+static void *note(void *memory)
 {
-    size_t at = heap.live_count;
-    while (at > 0 && heap.live[at - 1] != memory)
-        at--;
-    if (at > 0)
-        heap.live[at - 1] = heap.live[--heap.live_count];
+    heap.live_count += memory && tsearch(memory, &heap.live, by_address);
+    return memory;
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
@@ -58,7 +50,7 @@ void *__wrap_aligned_alloc(size_t alignment, size_t bytes)
 
 void __wrap_free(void *memory)
 {
-    forget(memory);
+    heap.live_count -= tdelete(memory, &heap.live, by_address) != NULL;
     __real_free(memory);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -89,17 +81,25 @@ static const struct {
 /* The last goes by way of the template's variants, and takes many more allocations. */
 enum { QUICK_LIVES = 2 };
 
+/* Under AddressSanitizer each item of an arena is an allocation, which makes thousands. */
+#ifdef __SANITIZE_ADDRESS__
+enum { STRIDE = 23 };
+#else
+enum { STRIDE = 1 };
+#endif
+
 START_TEST(failing_each_allocation_in_turn_gives_an_error_or_a_right_answer_and_no_leak)
 {
     assert_ok(live_a_life(LIVES[_i].spec, NULL, LIVES[_i].constant_count));
     size_t live_before = heap.live_count;
     int64_t sqlite_before = sqlite3_memory_used();
     int errors = 0;
-    for (long doomed = 1, made = 0; doomed <= made + 1; doomed++) { /* until a life ends before its doom */
+    bool was_doomed = true;
+    for (long doomed = 1; was_doomed; doomed += is_long_run() ? 1 : STRIDE) {
         heap.made = 0;
         heap.doomed = doomed;
         kjit_status status = live_a_life(LIVES[_i].spec, LIVES[_i].options, LIVES[_i].constant_count);
-        made = heap.made;
+        was_doomed = heap.made >= doomed;
         heap.doomed = 0;
         size_t live = heap.live_count;
         bool is_miss = status == KJIT_ERROR_STORE && LIVES[_i].options; /* a binary that can't be read or loaded */
@@ -144,7 +144,7 @@ START_TEST(memory_stays_flat_over_ten_thousand_plans)
 {
     enum { SETTLING = 10 * KJ_MAX_RECENT };
     CPU(ctx, "");
-    plant_winner(ctx, GEMM(32), "packed", KJ_FRESH);
+    plant_winner(ctx, GEMM(32), KJ_FRESH);
     int failures = make_and_destroy(ctx, 0, 2 * SETTLING);
     size_t live_before = heap.live_count;
     int64_t sqlite_before = sqlite3_memory_used();

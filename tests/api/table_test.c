@@ -39,9 +39,9 @@ START_TEST(instant_takes_the_winners_of_buckets_that_need_no_compile)
 {
     {
         CPU(earlier, "");
-        plant_winner(earlier, GEMM(1), "skinny", KJ_FRESH);
-        plant_winner(earlier, RANGE(5, 8), "direct", KJ_FRESH);
-        plant_winner(earlier, RANGE(17, 32), "packed", KJ_FRESH);
+        plant_winner(earlier, GEMM(1), KJ_FRESH);
+        plant_winner(earlier, GEMM(2), KJ_FRESH);
+        plant_winner(earlier, RANGE(17, 32), KJ_FRESH);
         PLAN(single, earlier, GEMM(1), NULL);
         PLAN(bucket, earlier, RANGE(17, 32), NULL);
     }
@@ -50,7 +50,7 @@ START_TEST(instant_takes_the_winners_of_buckets_that_need_no_compile)
     ck_assert(count_of(ctx, "compiled") <= 1 && number_of(plan, "rows") == 3);
     ck_assert_str_eq(text_of(plan, "bucket m=1"), GEMM(1));
     ck_assert_str_eq(text_of(plan, "bucket m=17"), RANGE(17, 32));
-    ck_assert_str_eq(text_of(plan, "bucket m=8"), RANGE(1, 64));
+    ck_assert_str_eq(text_of(plan, "bucket m=2"), RANGE(1, 64));
     ck_assert_str_eq(text_of(plan, "bucket m=33"), RANGE(1, 64));
     ck_assert_str_eq(text_of(plan, "origin m=32"), "winner");
 
@@ -100,7 +100,8 @@ START_TEST(plan_keeps_and_prepares_its_own_copy_of_a_constant)
 
     kjit_plan_destroy(plan);
     kjit_plan_destroy(second);
-    ck_assert(count_of(ctx, "used_memory_bytes") == 0 && count_of(ctx, "peak_memory_bytes") >= 4 * (int)sizeof all.b);
+    ck_assert(count_of(ctx, "used_memory_bytes") == 0 &&
+              count_of(ctx, "peak_memory_bytes") >= 4 * (int64_t)sizeof all.b);
 }
 
 START_TEST(search_runs_on_a_copy_of_the_constant)

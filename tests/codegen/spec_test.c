@@ -122,6 +122,22 @@ START_TEST(every_builtin_op_loads_and_has_a_reference)
     }
 }
 
+START_TEST(skimmed_problem_has_the_same_spelling_and_hash_and_completes_to_the_whole)
+{
+    const char *specs[] = {"gemm m=1..8 n=2 k=3 constant=b epilogue='acc + bias'", "gemm m=1 n=2 k=3 variant=tiled"};
+    const kj_problem *whole, *skimmed;
+    assert_ok(kj_problem_parse(arena, specs[_i], &whole));
+    assert_ok(kj_problem_skim(arena, specs[_i], &skimmed));
+    ck_assert_str_eq(skimmed->text, whole->text);
+    ck_assert(kj_hash_equal(skimmed->op->hash, whole->op->hash));
+    ck_assert_int_eq(skimmed->op->variants.count > 0, whole->pins.count > 0);
+
+    assert_ok(kj_problem_complete(arena, &skimmed));
+    ck_assert_str_eq(skimmed->text, whole->text);
+    ck_assert_uint_eq(skimmed->op->variants.count, whole->op->variants.count);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_problem_has_one_spelling_which_reads_back, 0, KJ_COUNT(SPELLINGS));
@@ -130,5 +146,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_variant_that_does_not_suit_is_there_only_if_pinned);
     tcase_add_test(tests, pins_that_no_variant_has_are_refused);
     tcase_add_test(tests, a_builtin_reference_samples_only_when_asked);
+    tcase_add_loop_test(tests, skimmed_problem_has_the_same_spelling_and_hash_and_completes_to_the_whole, 0, 2);
     tcase_add_test(tests, every_builtin_op_loads_and_has_a_reference);
 }
