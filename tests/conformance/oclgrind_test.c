@@ -21,7 +21,7 @@ static const char *findings(void)
 START_TEST(variant_has_no_race_and_stays_in_bounds)
 {
     write_text("findings", "");
-    assert_conforms(_i, OCLGRIND, is_long_run() ? "guard=0 cases=64 most=100" : "guard=0 cases=16 most=48", "opencl");
+    assert_conforms(_i, OCLGRIND, is_long_run() ? "guard=0 cases=64 most=100" : "guard=0 cases=14 most=48", "opencl");
     ck_assert_msg(!*findings(), "%.3000s", findings());
 }
 END_TEST

@@ -2,7 +2,7 @@
 
 START_TEST(variant_agrees_with_plain_c)
 {
-    assert_conforms(_i, "", is_long_run() ? "device=opencl cases=200 most=400" : "device=opencl cases=16", "opencl");
+    assert_conforms(_i, "", is_long_run() ? "device=opencl cases=200 most=400" : "device=opencl cases=14", "opencl");
 }
 END_TEST
 

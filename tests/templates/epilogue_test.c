@@ -26,6 +26,9 @@ static double *tabulate(kj_dtype dtype, const char *const *expressions, size_t r
     for (size_t i = 0; i < rows; i++)
         kj_text_add(&spec, "(%s) if row == %zu else ", expressions[i], i);
     kj_text_add(&spec, "acc'");
+    const char *device = getenv("KJIT_DEVICE");
+    if (device && kj_same(device, "cuda")) /* the others would compile all that for each of a thread's results */
+        kj_text_add(&spec, " variant=reference");
 
     kjit_context *ctx;
     kjit_plan *plan;
