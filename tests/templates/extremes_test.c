@@ -60,6 +60,27 @@ START_TEST(only_an_epilogue_works_in_place)
 }
 END_TEST
 
+/* Pointers in the declared order take a shorter way through kjit_run. */
+START_TEST(plain_pointers_are_checked_like_any_arguments)
+{
+    static _Alignas(16) float a[] = {1, 2, 3, 4, 0}, b[] = {5, 6, 7, 8}, c[4];
+    kjit_context *ctx;
+    kjit_plan *plan;
+    assert_ok(kjit_open("device=cpu", &ctx));
+    assert_ok(kjit_plan_create(ctx, "gemm m=2 n=2 k=2 alpha=2", NULL, NULL, 0, &plan));
+#define RUN(first, name, last)                                                                                         \
+    kjit_run(plan, (kjit_arg[]){kjit_ptr("a", first), kjit_ptr("b", b), kjit_ptr(name, last)}, 3, NULL)
+    assert_ok(RUN(a, "c", c));
+    ck_assert_mem_eq(c, ((float[]){38, 44, 86, 100}), sizeof c);
+    assert_fails(RUN(a + 1, "c", c), KJIT_ERROR_INPUT, "align=4");
+    assert_fails(RUN(a, "d", c), KJIT_ERROR_INPUT, "unknown argument 'd'");
+    assert_fails(RUN(a, "c", a), KJIT_ERROR_INPUT, "the same memory");
+    assert_fails(RUN(a, "c", NULL), KJIT_ERROR_INPUT, "null");
+    kjit_plan_destroy(plan);
+    kjit_close(ctx);
+}
+END_TEST
+
 /* Tuning fails unless the pinned variant agrees with the reference. */
 START_TEST(gpu_variant_is_right_with_64_bit_indices)
 {
@@ -82,6 +103,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, long_sum_does_not_stall, 0, 4);
     tcase_add_test(tests, only_an_epilogue_works_in_place);
+    tcase_add_test(tests, plain_pointers_are_checked_like_any_arguments);
     if (can_emulate_cuda("64-bit indices on CUDA"))
         tcase_add_loop_test(tests, gpu_variant_is_right_with_64_bit_indices, 0, 3);
 }
