@@ -291,11 +291,10 @@ static cl_command_queue new_queue(const testbed *bed, cl_command_queue_propertie
 /* A function of the OpenCL loader that kjit has no use for. */
 #define LOADER(name) ((__typeof__(name) *)dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #name))
 
-START_TEST(runs_that_share_a_workspace_keep_their_order_across_queues)
+START_TEST(runs_that_share_a_turn_keep_their_order_across_queues)
 {
     TESTBED(bed);
     kj_recipe *recipe = kernels();
-    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"w", KJ_WORKSPACE, KJ_I32, 4}));
     ADD_LAUNCH(recipe, "append", "1", 1, array(Y, "0"), scalar(KJ_I32, "n"));
     assert_ok(build(&bed, recipe));
     assert_ok(kj_device_fill(bed.device, bed.y, 0, sizeof(int32_t)));
@@ -306,10 +305,12 @@ START_TEST(runs_that_share_a_workspace_keep_their_order_across_queues)
     cl_command_queue queues[] = {new_queue(&bed, 0), NULL, new_queue(&bed, 0)};
     cl_event gate = LOADER(clCreateUserEvent)(bed.device->context, NULL);
     ck_assert_int_eq(kj_cl.clEnqueueBarrierWithWaitList(queues[0], 1, &gate, NULL), CL_SUCCESS);
+    kj_turn turn = {.lock = PTHREAD_MUTEX_INITIALIZER};
     for (int i = 0; i < 3; i++) {
         kj_bindings bindings = bindings_of(&bed, 2 + i);
-        assert_ok(kj_program_run(bed.program, &bindings, queues[i]));
+        assert_ok(kj_turn_run(&turn, bed.program, &bindings, queues[i]));
     }
+    kj_turn_close(&turn, bed.device);
     ck_assert_int_eq(LOADER(clSetUserEventStatus)(gate, CL_COMPLETE), CL_SUCCESS);
     assert_ok(kj_device_wait(bed.device, queues[2]));
     assert_y(&bed, 0, 1, 1234, 0);
@@ -354,6 +355,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, options_reach_the_compiler);
     tcase_add_test(tests, binary_runs_on_another_context_without_its_source);
     tcase_add_test(tests, foreign_binary_fails_to_load);
-    tcase_add_test(tests, runs_that_share_a_workspace_keep_their_order_across_queues);
+    tcase_add_test(tests, runs_that_share_a_turn_keep_their_order_across_queues);
     tcase_add_test(tests, out_of_order_queue_is_refused_before_any_step);
 }
