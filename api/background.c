@@ -98,11 +98,16 @@ static void rest(void *user)
     now->owed_ms = 0;
 }
 
-static kjit_status check_memory(const kj_core *core, const kj_problem *bucket)
+kjit_status kj_background_affords(const kjit_context *ctx, const kj_problem *bucket, size_t most_bytes,
+                                  size_t *workspace_bytes)
 {
-    size_t bytes = core->workspace_bytes, limit_bytes = core->ctx->background.memory_bytes;
+    enum { SLACK_BYTES = 1 << 20 }; /* for the padding of small arrays */
+    size_t array_bytes = 0;
     KJ_EACH (argument, bucket->arguments)
-        bytes += COPIES_IN_SEARCH * argument->array.bytes;
+        array_bytes += argument->array.bytes;
+    *workspace_bytes = 2 * array_bytes + SLACK_BYTES < most_bytes ? 2 * array_bytes + SLACK_BYTES : most_bytes;
+
+    size_t bytes = COPIES_IN_SEARCH * array_bytes + *workspace_bytes, limit_bytes = ctx->background.memory_bytes;
     if (bytes > limit_bytes)
         return KJ_FAIL(KJIT_ERROR_MEMORY, "a search would take about %zu bytes, and background_memory is %zu", bytes,
                        limit_bytes);
@@ -116,7 +121,7 @@ static kjit_status improve(shift *now, bool *is_interrupted)
     const kj_problem *bucket = core->buckets.items[core->next_bucket];
     kj_request request;
     kj_tuned tuned;
-    KJ_TRY(check_memory(core, bucket));
+    KJ_TRY(kj_background_affords(core->ctx, bucket, core->workspace_bytes, &(size_t){0}));
     KJ_TRY(kj_core_search_request(core, &scratch, &request));
     request.watch = watch;
     request.rest = rest;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/recent.h"
+#include "codegen/problem.h"
 
 #include <stdatomic.h>
 
@@ -40,3 +41,8 @@ bool kj_background_resume(kjit_context *ctx);
 
 /* For good. Returns when the thread has gone. */
 void kj_background_stop(kjit_context *ctx);
+
+/* Fails unless `background_memory` allows a search for the bucket. Gives the workspace to expect of its winner: enough
+ * to repack every array twice, or `most_bytes` if that is less. */
+kjit_status kj_background_affords(const kjit_context *ctx, const kj_problem *bucket, size_t most_bytes,
+                                  size_t *workspace_bytes);

@@ -3,7 +3,9 @@
 #include "api/options.h"
 #include "api/process.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 const char *kjit_version(void)
 {
@@ -17,6 +19,10 @@ static kjit_status open_store(kjit_context *ctx, const char *path)
         KJ_NEED(ctx->store_path = kj_copy_text(&ctx->arena, path));
     else if (kj_store_default_path(&ctx->arena, &ctx->store_path) != KJIT_OK)
         kj_log("store: %s", kjit_error());
+
+    char folder[PATH_MAX]; /* searches open the store again, perhaps after a chdir */
+    if (ctx->store_path && *ctx->store_path && *ctx->store_path != '/' && getcwd(folder, sizeof folder))
+        KJ_NEED(ctx->store_path = kj_format(&ctx->arena, "%s/%s", folder, ctx->store_path));
     KJ_TRY(kj_store_open(ctx->store_path, KJ_STORE_BEST_EFFORT, &ctx->store));
     kj_store_limit_cache(ctx->store, (int64_t)ctx->cache_bytes);
     return KJIT_OK;

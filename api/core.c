@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { SWAP_SLACK_BYTES = 1 << 20 }; /* for the padding of small arrays */
-
 static kjit_status survey(kj_core *core)
 {
     const kj_problem *problem = core->problem;
@@ -86,8 +84,7 @@ static kjit_status fill_table(kj_core *core)
     return table->count < core->buckets.count ? row_for_whole(core, &table->rows[table->count++]) : KJIT_OK;
 }
 
-/* A plan that may swap must have room for a winner that is yet unknown. Unless the caller says how much, it is enough
- * to repack every array twice. */
+/* A plan that may swap must have room for a winner that is yet unknown. */
 static void reserve_workspace(kj_core *core)
 {
     kj_request *request = &core->request;
@@ -98,11 +95,12 @@ static void reserve_workspace(kj_core *core)
         return;
 
     if (request->room_bytes == SIZE_MAX) {
-        request->room_bytes = SWAP_SLACK_BYTES;
-        KJ_EACH (argument, core->problem->arguments)
-            request->room_bytes += 2 * argument->array.bytes;
-        if (request->room_bytes < core->workspace_bytes)
-            request->room_bytes = core->workspace_bytes;
+        request->room_bytes = core->workspace_bytes;
+        KJ_EACH (bucket, core->buckets) {
+            size_t bytes;
+            if (kj_background_affords(core->ctx, *bucket, SIZE_MAX, &bytes) == KJIT_OK && bytes > request->room_bytes)
+                request->room_bytes = bytes;
+        }
     }
     core->workspace_bytes = request->room_bytes;
 }

@@ -129,15 +129,15 @@ static bool takes_arguments_of(const kj_recipe *recipe, const kj_problem *proble
     return count == problem->arguments.count && recipe->variables.count == problem->scalars.count;
 }
 
-/* A GPU's driver refuses a binary for another target, but a processor would run it until it met an instruction that it
- * lacks. */
+/* A GPU's driver and the cpu backend refuse a binary that they can't run, but an OpenCL CPU would run it until it met
+ * an instruction that it lacks. */
 static kjit_status check_serves(const kj_core *core, const kj_problem *part, const kj_stored_recipe *stored)
 {
     KJ_SCRATCH(scratch);
     const kj_facts *facts = core->ctx->facts;
     kj_recipe recipe;
     KJ_TRY(kj_recipe_read(&scratch, &(kj_reader){.rest = stored->wire}, &recipe));
-    if (facts->is_cpu && !kj_same(stored->target, facts->target))
+    if (facts->is_cpu && facts->language != KJ_C && !kj_same(stored->target, facts->target))
         return KJ_BAD_INPUT("it is for %s", stored->target);
     if (!takes_arguments_of(&recipe, part))
         return KJ_BAD_INPUT("it takes other arguments");

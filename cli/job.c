@@ -34,18 +34,18 @@ kjit_status kj_parse_array_file(kj_arena *arena, kj_flag flag, const char *value
 /* Each of these flags is the plan option of the same name. */
 static kjit_status read_request(const kj_call *call, const char *effort, kj_request *out)
 {
-    static const kj_flag OPTIONS[] = {KJ_FLAG_EFFORT, KJ_FLAG_BUDGET,   KJ_FLAG_EVALS,
-                                      KJ_FLAG_SEED,   KJ_FLAG_DEADLINE, KJ_FLAG_CACHE};
+    const unsigned harmless = KJ_TAKES(EFFORT) | KJ_TAKES(SEED) | KJ_TAKES(CACHE); /* without a search */
     kj_words options = {0};
     const char *search_flag = NULL;
-    for (const kj_flag *flag = OPTIONS; flag < OPTIONS + KJ_COUNT(OPTIONS); flag++) {
-        const char *name = kj_flag_name(*flag), *value = kj_call_flag(call, *flag);
-        if (value && *flag != KJ_FLAG_EFFORT && *flag != KJ_FLAG_SEED && *flag != KJ_FLAG_CACHE)
-            search_flag = name;
-        if (!value && *flag == KJ_FLAG_EFFORT)
+    for (kj_flag flag = 0; flag < (kj_flag)KJ_FLAG_COUNT; flag++) {
+        const char *name = kj_flag_name(flag), *value = kj_call_flag(call, flag);
+        if (!value && flag == KJ_FLAG_EFFORT)
             value = effort;
-        if (value)
-            KJ_NEED(KJ_PUSH(call->arena, &options, (kj_word){name + strlen("--"), value}));
+        if (!value || !((KJ_TUNING_FLAGS | harmless) >> flag & 1))
+            continue;
+        if (!(harmless >> flag & 1))
+            search_flag = name;
+        KJ_NEED(KJ_PUSH(call->arena, &options, (kj_word){name + strlen("--"), value}));
     }
     KJ_TRY(kj_request_parse(options, out));
     if (out->level == KJ_BACKGROUND) /* which would end with the command; KJIT_EFFORT may be meant for other programs */

@@ -1,5 +1,6 @@
 #include "store/connection.h"
 
+#include "base/clock.h"
 #include "store/path.h"
 #include "store/schema.h"
 
@@ -8,6 +9,7 @@
 
 enum {
     SHORT_WAIT_MS = 100,   /* outlasts another's commit, and is still less than the compile that a miss costs */
+    IMPATIENCE_MS = 1000,  /* with no waiting, after a short wait has failed: one plan asks many questions */
     LONG_WAIT_MS = 120000, /* outlasts a queue of writers, or a check of a large store */
 };
 
@@ -47,13 +49,14 @@ static kjit_status ensure_schema(kj_store *store)
 
 static int wait_ms(const kj_store *store, kj_access access)
 {
-    if (access == KJ_JOTTING)
+    if (access == KJ_JOTTING || kj_now_ms() < store->impatient_until_ms)
         return 0;
     return store->mode == KJ_STORE_BEST_EFFORT ? SHORT_WAIT_MS : LONG_WAIT_MS;
 }
 
 static kjit_status start(kj_store *store, kj_access access)
 {
+    store->access = access;
     sqlite3_busy_timeout(store->db.sqlite, wait_ms(store, access));
 
     /* Here and not on opening, so that a file which was locked or on a full disk then gets another chance. */
@@ -62,7 +65,6 @@ static kjit_status start(kj_store *store, kj_access access)
 
     /* A writer locks at once, because SQLite does not wait when a reader asks to become a writer. */
     KJ_TRY(kj_db_run(&store->db, access == KJ_READING ? "BEGIN" : "BEGIN IMMEDIATE"));
-    store->access = access;
     return kj_schema_check(&store->db);
 }
 
@@ -95,6 +97,9 @@ kjit_status kj_store_end(kj_store *store, kjit_status status)
 {
     if (status == KJIT_OK && store->access != KJ_READING)
         status = kj_db_run(&store->db, "COMMIT");
+    bool waited_in_vain = status != KJIT_OK && sqlite3_errcode(store->db.sqlite) % 256 == SQLITE_BUSY;
+    if (waited_in_vain && wait_ms(store, store->access) == SHORT_WAIT_MS)
+        store->impatient_until_ms = kj_now_ms() + IMPATIENCE_MS;
     if (!sqlite3_get_autocommit(store->db.sqlite))
         sqlite3_exec(store->db.sqlite, "ROLLBACK", NULL, NULL, NULL);
     if (status != KJIT_OK)

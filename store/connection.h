@@ -23,6 +23,7 @@ struct kj_store {
     int64_t cache_bytes;   /* the limit */
     pthread_mutex_t mutex; /* held for the whole of a transaction; guards all that changes below */
     kj_db db;
+    double impatient_until_ms;
     kj_access access; /* of the transaction under way */
     bool has_schema;
     const char *refusal; /* why nothing may be written, or null */

@@ -60,15 +60,15 @@ void kj_store_keep_recipe(kj_store *store, const kj_store_key *key, const kj_sto
         kj_store_end(store, keep_recipe(store, key, recipe));
 }
 
-/* `busy` is null unless the recipe is a winner's. */
+/* `busy` is null unless the recipe is a winner's. Another template's comes last, as it may compute something else. */
 static const char RECIPES[] =
     "SELECT " KJ_CACHED_COLUMNS ", config, target, maker = :maker,"
-    "       CASE WHEN model <> :model THEN 'nearest' WHEN busy IS NOT NULL THEN 'winner'"
+    "       CASE WHEN model <> :model OR template <> :template THEN 'nearest' WHEN busy IS NOT NULL THEN 'winner'"
     "            ELSE replace(origin, 'winner', 'nearest') END"
     " FROM recipes LEFT JOIN winners USING (problem, model, config)"
     " JOIN models ON models.id = model JOIN stamps ON stamps.id = recipes.stamp"
     " WHERE problem = :problem AND backend = :backend"
-    " ORDER BY model <> :model, busy IS NULL, template <> :template, busy, recipes.rowid DESC";
+    " ORDER BY template <> :template, model <> :model, busy IS NULL, busy, recipes.rowid DESC";
 
 enum { CONFIG = KJ_AFTER_CACHED, TARGET, IS_CURRENT, ORIGIN };
 

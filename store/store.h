@@ -106,8 +106,8 @@ typedef KJ_LIST(kj_stored_recipe) kj_stored_recipes;
 /* Does nothing if the store has it already, or lacks its binary. */
 void kj_store_keep_recipe(kj_store *store, const kj_store_key *key, const kj_stored_recipe *recipe);
 
-/* The problem's recipes on any model of the key's backend, under any stamp. Those of the key's model come first; among
- * equals, winners, then those of the key's template, then the newest. */
+/* The problem's recipes on any model of the key's backend, under any stamp. Those of the key's template come first;
+ * among equals, those of its model, then winners, then the newest. */
 kjit_status kj_store_recipes(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_stored_recipes *out);
 
 /* ---- Looking at the whole ---- */

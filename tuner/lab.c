@@ -104,7 +104,10 @@ static kjit_status run_reference(kj_lab *lab, const kj_recipe *recipe, bool *is_
         kj_order learn = {.kind = KJ_ORDER_LEARN, .is_sample = lab->lacks_baseline};
         KJ_TRY(run_case(lab, lab->reference_program, i, run_deadline_ms(lab, NULL)));
         KJ_TRY(ask(lab, learn, chore_deadline_ms(lab, learn.kind), &reply));
-        *is_telling |= reply.is_telling;
+
+        /* A case that also reads an old output has results from that alone, whatever the inputs are. */
+        const kj_case *cases = lab->setup.cases;
+        *is_telling |= reply.is_telling && memcmp(cases[i].is_read, cases[0].is_read, sizeof cases->is_read) == 0;
     }
     return KJIT_OK;
 }

@@ -3,6 +3,7 @@
 #include "runtime/cpu/common.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -59,7 +60,8 @@ static kjit_status describe(size_t index, kj_facts *out)
     out->max_block = MAX_BLOCK;
     out->vector_bytes = target->vector_bytes;
     out->cache_bytes = kj_cpu_cache_bytes();
-    out->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    double physical_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    out->memory_bytes = (int64_t)fmin(physical_bytes, kj_cpu_memory_limit_bytes(""));
     return name_model(out);
 }
 

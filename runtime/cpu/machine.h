@@ -30,3 +30,6 @@ kjit_status kj_cpu_default_threads(int64_t *out);
 /* The tightest quota, in processors, on this process's control group (v1 or v2) or one above it; infinity if there is
  * none. Every path is taken from `root`, which is empty but in tests. */
 double kj_cpu_quota(const char *root);
+
+/* Likewise for memory. */
+double kj_cpu_memory_limit_bytes(const char *root);

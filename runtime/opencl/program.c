@@ -12,10 +12,18 @@ static const char *quiet_option(const kj_opencl_device *device)
     return device->kind == KJ_OPENCL_SIMULATOR ? " -fno-caret-diagnostics" : "";
 }
 
+/* PoCL aborts if a program's binary is fetched while a kernel with a required size runs, since it then counts the run
+ * against the wrong build. It compiles for each size that is launched in any case. */
+static const char *size_option(const kj_opencl_device *device)
+{
+    return device->is_pocl ? " -Dreqd_work_group_size=work_group_size_hint" : "";
+}
+
 static kjit_status join_options(kj_arena *arena, const kj_program *program, const char **out)
 {
     kj_text options = {.arena = arena};
-    kj_text_add(&options, "-w -cl-kernel-arg-info%s", quiet_option(kj_opencl_device_of(program->device)));
+    const kj_opencl_device *device = kj_opencl_device_of(program->device);
+    kj_text_add(&options, "-w -cl-kernel-arg-info%s%s", quiet_option(device), size_option(device));
     KJ_EACH (option, program->recipe->options)
         kj_text_add(&options, " %s", *option);
     KJ_NEED(*out = kj_text_string(&options));

@@ -97,11 +97,20 @@ START_TEST(search_that_cannot_run_leaves_the_plan_as_it_is)
 {
     if (_i)
         setenv("KJIT_WORKER", "./absent", 1);
-    CPU(ctx, _i ? "" : "background_memory=1M");
+    CPU(ctx, _i ? "" : "background_memory=10K");
     PLAN(plan, ctx, GEMM(32), ENDLESS);
     await(!number_of(plan, "tuning"));
     assert_multiplies(plan, 32);
     ck_assert(kj_same(text_of(plan, "origin"), "default") && trials() == 0);
+}
+
+START_TEST(no_workspace_is_reserved_for_buckets_too_large_to_tune)
+{
+    CPU(ctx, "background_memory=16M");
+    assert_ok(kjit_pause(ctx));
+    PLAN(instant, ctx, RANGE(1, 10000000), NULL);
+    PLAN(live, ctx, RANGE(1, 10000000), ENDLESS);
+    ck_assert_int_le(number_of(live, "workspace_bytes"), number_of(instant, "workspace_bytes") + (16 << 20));
 }
 
 START_TEST(store_that_cannot_be_written_still_gets_a_winner)
@@ -182,6 +191,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, winner_is_swapped_in_with_its_constant_prepared);
     tcase_add_test(tests, offline_winner_is_taken_with_no_search_and_a_busy_one_is_tuned_again);
     tcase_add_loop_test(tests, search_that_cannot_run_leaves_the_plan_as_it_is, 0, 2);
+    tcase_add_test(tests, no_workspace_is_reserved_for_buckets_too_large_to_tune);
     tcase_add_test(tests, store_that_cannot_be_written_still_gets_a_winner);
     tcase_add_test(tests, worker_has_the_lowest_priority_and_ends_at_a_pause_or_a_close);
     tcase_add_test(tests, search_rests_for_all_but_its_share_of_the_time);

@@ -136,7 +136,7 @@ START_TEST(stored_takes_the_binary_of_an_edited_template_if_its_arguments_are_th
     write_saxpy("");
     call("", NULL);
     write_saxpy("void edited(void) {}\n");
-    assert_visit(call("", "effort=stored"), "default", 0);
+    assert_visit(call("", "effort=stored"), "nearest", 0);
     write_text("saxpy.cl", "#pragma kjit op saxpy\n#pragma kjit size n\n#pragma kjit out y: f32[n]\n"
                            "#pragma kjit launch saxpy(y) grid(1) block(1)\n");
     CALLER(user, "");

@@ -107,7 +107,7 @@ START_TEST(stored_prefers_the_winner_and_fails_with_nothing_that_can_run)
 {
     CPU(ctx, "");
     assert_fails(kjit_plan_create(ctx, GEMM(32), "effort=stored", NULL, 0, &(kjit_plan *){0}), KJIT_ERROR_STORE,
-                 "gemm m=32 n=32 k=32: the store " STORE " has no binary");
+                 "/" STORE " has no binary");
     call(NULL);
     plant_winner(ctx, GEMM(32), KJ_FRESH);
     ck_assert_str_eq(call("effort=stored"), "default 0");
@@ -116,10 +116,51 @@ START_TEST(stored_prefers_the_winner_and_fails_with_nothing_that_can_run)
 
     ask_store("UPDATE models SET name = 'a sibling'");
     ck_assert_str_eq(call("effort=stored"), "nearest 0");
-    ask_store("UPDATE recipes SET target = 'another instruction set'");
+    ask_store("UPDATE models SET backend = 'another'");
     assert_fails(kjit_plan_create(ctx, GEMM(32), "effort=stored", NULL, 0, &(kjit_plan *){0}), KJIT_ERROR_STORE,
                  "has no binary");
     ck_assert_int_eq(count_of(ctx, "compiled"), 0);
+}
+
+START_TEST(stored_prefers_this_templates_default_to_another_templates_winner)
+{
+    CPU(ctx, "");
+    plant_winner(ctx, GEMM(32), KJ_FRESH);
+    call(NULL);
+    ask_store("UPDATE stamps SET template = zeroblob(length(template))");
+    ck_assert_str_eq(call("effort=stored"), "nearest 0");
+    ask_store("UPDATE winners SET config = 'variant=gone'");
+    ck_assert_str_eq(call(NULL), "default 1");
+    ask_store("UPDATE winners SET config = (SELECT config FROM recipes ORDER BY rowid)");
+    ck_assert_str_eq(call("effort=stored"), "default 0");
+}
+
+#ifdef __x86_64__
+START_TEST(stored_takes_a_binary_for_a_poorer_processor)
+{
+    setenv("KJIT_CPU_TARGET", "x86-64", 1);
+    ck_assert_str_eq(call(NULL), "default 1");
+    unsetenv("KJIT_CPU_TARGET");
+    ck_assert_str_eq(call("effort=stored"), "nearest 0");
+}
+#endif
+
+START_TEST(store_stays_where_it_was_opened_after_a_change_of_folder)
+{
+    CPU(ctx, "");
+    ck_assert(mkdir("elsewhere", S_IRWXU) == 0 && chdir("elsewhere") == 0);
+    PLAN(plan, ctx, GEMM(32), "effort=tune evals=1");
+    ck_assert(access(STORE, F_OK) != 0 && chdir("..") == 0);
+    ck_assert_int_eq(ask_store("SELECT count(*) FROM winners"), 1);
+}
+
+START_TEST(constant_of_zeros_proves_nothing_to_a_search)
+{
+    CPU(ctx, "");
+    matrices zeros = {0};
+    kjit_arg b = kjit_ptr("b", zeros.b);
+    assert_fails(kjit_plan_create(ctx, GEMM(32), "effort=tune evals=1", &b, 1, &(kjit_plan *){0}), KJIT_ERROR_TUNING,
+                 "proves nothing");
 }
 
 START_TEST(cache_limit_comes_from_the_option_or_the_environment)
@@ -241,6 +282,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, search_tries_a_neighbours_winner_straight_after_the_default);
     tcase_add_test(tests, another_compiler_is_a_miss_except_for_stored_which_needs_none);
     tcase_add_test(tests, stored_prefers_the_winner_and_fails_with_nothing_that_can_run);
+    tcase_add_test(tests, stored_prefers_this_templates_default_to_another_templates_winner);
+#ifdef __x86_64__
+    tcase_add_test(tests, stored_takes_a_binary_for_a_poorer_processor);
+#endif
+    tcase_add_test(tests, store_stays_where_it_was_opened_after_a_change_of_folder);
+    tcase_add_test(tests, constant_of_zeros_proves_nothing_to_a_search);
     tcase_add_test(tests, cache_limit_comes_from_the_option_or_the_environment);
     tcase_add_loop_test(tests, unusable_store_fails_no_launch_and_is_left_as_it_is, 0, KJ_COUNT(MISHAPS));
     tcase_add_test(tests, log_has_a_line_for_each_decision);

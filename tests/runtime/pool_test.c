@@ -202,6 +202,17 @@ START_TEST(quota_is_the_tightest_above_the_process)
 }
 END_TEST
 
+START_TEST(memory_limit_is_the_tightest_above_the_process)
+{
+    ck_assert_int_eq(system("mkdir -p proc/self v2/outer/inner"), 0);
+    write_text("v2/outer/memory.max", "4096\n");
+    write_text("v2/outer/inner/memory.max", "max\n");
+    write_text("proc/self/cgroup", "0::/outer/inner\n");
+    write_text("proc/self/mountinfo", V2_MOUNT);
+    ck_assert_double_eq(kj_cpu_memory_limit_bytes("."), 4096);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_block_runs_once_whatever_the_threads_and_callers, 0, 4);
@@ -210,4 +221,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, blocks_that_are_soon_over_stay_with_the_caller);
     tcase_add_test(tests, threads_come_from_the_option_then_the_environment_then_the_affinity);
     tcase_add_loop_test(tests, quota_is_the_tightest_above_the_process, 0, KJ_COUNT(CONTAINERS));
+    tcase_add_test(tests, memory_limit_is_the_tightest_above_the_process);
 }

@@ -15,7 +15,7 @@ static const char KERNELS[] =
     "__kernel void append(__global int *y, int digit) { *y = *y * 10 + digit; }\n"
     "__kernel void number(__global int *y)\n"
     "{ int i = (get_global_id(2) * 4 + get_global_id(1)) * 6 + get_global_id(0); y[i] = i; }\n"
-    "__kernel __attribute__((reqd_work_group_size(8, 1, 1)))\n"
+    "__kernel __attribute__((__reqd_work_group_size__(8, 1, 1)))\n"
     "void reverse(__global const int *x, __global int *y, __local int *tile)\n"
     "{ int i = get_local_id(0); tile[i] = x[i]; barrier(CLK_LOCAL_MEM_FENCE); y[i] = tile[7 - i]; }\n";
 
@@ -269,6 +269,21 @@ START_TEST(binary_runs_on_another_context_without_its_source)
 }
 END_TEST
 
+START_TEST(binary_may_be_fetched_while_a_kernel_of_required_size_runs)
+{
+    TESTBED(bed);
+    kj_recipe *recipe = new_recipe(KJ_OPENCL, "__kernel __attribute__((reqd_work_group_size(1, 1, 1)))\n"
+                                              "void count(volatile __global int *y, int n) { while (n--) y[0]++; }");
+    ADD_LAUNCH(recipe, "count", "1", 1, array(Y, "0"), scalar(KJ_I32, "n"));
+    assert_ok(build(&bed, recipe));
+    assert_ok(kj_device_fill(bed.device, bed.y, 0, sizeof(int32_t)));
+    for (int i = 0; i < 400; i++)
+        assert_ok(run(&bed, 1000000));
+    assert_ok(kj_program_binary(bed.program, arena, &(kj_blob){0}));
+    assert_y(&bed, 0, 1, 400000000, 0);
+}
+END_TEST
+
 START_TEST(foreign_binary_fails_to_load)
 {
     TESTBED(bed);
@@ -354,6 +369,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, compile_error_starts_with_its_place_and_nothing_is_printed);
     tcase_add_test(tests, options_reach_the_compiler);
     tcase_add_test(tests, binary_runs_on_another_context_without_its_source);
+    tcase_add_test(tests, binary_may_be_fetched_while_a_kernel_of_required_size_runs);
     tcase_add_test(tests, foreign_binary_fails_to_load);
     tcase_add_test(tests, runs_that_share_a_turn_keep_their_order_across_queues);
     tcase_add_test(tests, out_of_order_queue_is_refused_before_any_step);

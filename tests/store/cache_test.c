@@ -43,7 +43,7 @@ static const char *binaries_left(void)
     return sql_text("SELECT hex(substr(key, 1, 1)) FROM binaries ORDER BY key");
 }
 
-START_TEST(recipes_come_by_model_then_winner_then_template_then_age)
+START_TEST(recipes_come_by_template_then_model_then_winner_then_age)
 {
     kj_store_key edited = KEY, sibling = KEY, stranger = KEY;
     edited.template_hash.bytes[0]++;
@@ -57,7 +57,7 @@ START_TEST(recipes_come_by_model_then_winner_then_template_then_age)
     keep_recipe(&stranger, "stranger", "winner", keep_binary(6, 1));
     assert_ok(kj_store_keep_winner(store, &edited, &WINNER, NULL));
     ck_assert_str_eq(recipes_of(&KEY),
-                     "TILE=4:winner:1 new:default:3 old:nearest:2 edited:default:4 sibling:nearest:5 ");
+                     "new:default:3 old:nearest:2 sibling:nearest:5 TILE=4:nearest:1 edited:nearest:4 ");
     assert_sound(store);
 }
 
@@ -119,7 +119,7 @@ START_TEST(binary_above_the_limit_evicts_nothing)
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, open_for_a_program, close_store);
-    tcase_add_test(tests, recipes_come_by_model_then_winner_then_template_then_age);
+    tcase_add_test(tests, recipes_come_by_template_then_model_then_winner_then_age);
     tcase_add_test(tests, recipe_needs_its_binary_and_outlives_its_replacement);
     tcase_add_test(tests, damaged_recipe_is_a_miss_and_a_fault_until_it_is_kept_again);
     tcase_add_test(tests, limit_evicts_what_was_used_longest_ago_and_no_result);

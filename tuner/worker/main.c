@@ -42,11 +42,13 @@ static _Noreturn void end_group(void)
     _exit(EXIT_FAILURE);
 }
 
+/* A child of the tuner's may keep the socket open after the tuner has gone. */
 static void *watch_tuner(void *unused)
 {
+    enum { LOOK_EVERY_MS = 250 };
     (void)unused;
     struct pollfd hangup = {.fd = KJ_WORKER_SOCKET, .events = POLLRDHUP};
-    while (poll(&hangup, 1, -1) < 1)
+    for (pid_t tuner = getppid(); poll(&hangup, 1, LOOK_EVERY_MS) < 1 && getppid() == tuner;)
         continue;
     end_group();
 }
