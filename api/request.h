@@ -19,7 +19,7 @@ typedef struct kj_request {
     size_t room_bytes; /* the workspace that a config may need: that limit, or what a live plan has reserved */
 
     /* As in kj_tuning. A search that rests is one beside a busy program. */
-    const kj_blob *inputs;
+    const kj_blob *inputs, *expected;
     bool (*watch)(void *user, const kj_problem *bucket, const kj_progress *progress);
     void (*rest)(void *user);
     void *user;

@@ -56,6 +56,7 @@ static void brief_tuner(campaign *self, size_t bucket_count)
         .facts = self->ctx->facts,
         .space = &self->chooser.space,
         .inputs = self->inputs,
+        .expected = request->expected,
         .limit = {request->limit.evals ? (request->limit.evals - 1) / shares + 1 : 0,
                   request->limit.ms / (double)shares},
         .seed = request->seed,

@@ -18,6 +18,7 @@ typedef struct kj_tuning {
     /* Null, or one blob for each of the problem's arguments: the whole of its buffer, or no data to have it filled
      * with seeded random values. */
     const kj_blob *inputs;
+    const kj_blob *expected; /* likewise: the right contents after a run, or no data to take the reference's */
 
     /* `evals` counts distinct configs, the history's included; `ms` is for this call, start-up and finals included.
      * The default config is tried whatever the limit. */
