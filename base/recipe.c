@@ -22,6 +22,8 @@ kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts)
     KJ_EACH (option, recipe->options)
         key = kj_hash_then(key, *option);
     KJ_EACH (step, recipe->steps) {
+        if (step->kind == KJ_STEP_SYMBOL)
+            key = kj_hash_then(key, step->kernel);
         if (step->kind != KJ_STEP_LAUNCH)
             continue;
         char block[80];
@@ -70,7 +72,9 @@ static void write_step(kj_text *wire, const kj_step *step)
     kj_put_int(wire, step->kind);
     kj_put_string(wire, step->where ? step->where : "");
     kj_put_int(wire, step->is_preparation);
-    if (step->kind == KJ_STEP_ZERO) {
+    if (step->kind == KJ_STEP_SYMBOL)
+        kj_put_string(wire, step->kernel);
+    if (step->kind != KJ_STEP_LAUNCH) {
         kj_put_int(wire, (int64_t)step->buffer);
         write_optional_expr(wire, step->bytes);
         return;
@@ -189,10 +193,12 @@ static kjit_status read_tensor_map(reading *r, const kj_tensor_map **out)
 static kjit_status read_step(reading *r, kj_step *step)
 {
     size_t buffer_count = r->recipe->buffers.count;
-    step->kind = (kj_step_kind)kj_get_below(r->wire, KJ_STEP_ZERO + 1);
+    step->kind = (kj_step_kind)kj_get_below(r->wire, KJ_STEP_SYMBOL + 1);
     KJ_TRY(read_string(r, &step->where));
     step->is_preparation = kj_get_below(r->wire, 2);
-    if (step->kind == KJ_STEP_ZERO) {
+    if (step->kind == KJ_STEP_SYMBOL)
+        KJ_TRY(read_string(r, &step->kernel));
+    if (step->kind != KJ_STEP_LAUNCH) {
         step->buffer = kj_get_below(r->wire, buffer_count);
         return read_optional_expr(r, &step->bytes);
     }

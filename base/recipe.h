@@ -64,6 +64,7 @@ static inline bool kj_arg_has_buffer(const kj_launch_arg *arg)
 typedef enum kj_step_kind {
     KJ_STEP_LAUNCH, /* a grid with no blocks is skipped */
     KJ_STEP_ZERO,   /* clears `bytes` of `buffer`, or if that is null, all of it */
+    KJ_STEP_SYMBOL, /* copies as much of `buffer` into the variable that `kernel` names (CUDA) */
 } kj_step_kind;
 
 typedef struct kj_step {
@@ -72,7 +73,7 @@ typedef struct kj_step {
     bool is_preparation; /* it runs once, on constant arguments and prepared buffers, and not in each run */
     size_t buffer;
     const kj_expr *bytes;
-    const char *kernel;
+    const char *kernel;     /* as the source spells it, C++ included */
     const kj_expr *grid[3]; /* in blocks, on every backend */
     int64_t block[3];
     int64_t cluster[3];   /* in blocks (CUDA); zeros if each block stands alone */
@@ -98,7 +99,8 @@ typedef struct kj_recipe {
  */
 size_t kj_recipe_lay_out(const kj_recipe *recipe, kj_role role, size_t offsets_bytes[KJ_MAX_BUFFERS]);
 
-/* Hashes all that decides the binary: source, options, kernels and their blocks, the compiler and its target. */
+/* Hashes all that decides the binary: source, options, kernels and their blocks, symbols, the compiler and its target.
+ */
 kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts);
 
 /* Reading checks every count and index, and copies what it keeps into `arena`. */

@@ -11,8 +11,11 @@ static kjit_status add(kj_template_reader *r, kj_node node)
 kjit_status kj_read_flag(kj_template_reader *r)
 {
     kj_node node = {.kind = KJ_NODE_FLAG};
+    bool is_taken = false;
     KJ_TRY(kj_read_expr(r, &node.expr));
-    return add(r, node);
+    if (node.expr->kind == KJ_EXPR_CONSTANT && node.expr->value.kind == KJ_STRING)
+        KJ_TRY(kj_take_include_option(r, node.expr->value.string, &is_taken));
+    return is_taken ? KJIT_OK : add(r, node);
 }
 
 kjit_status kj_read_workspace(kj_template_reader *r)
@@ -33,12 +36,42 @@ static kjit_status unknown_argument(kj_template_reader *r, const char *name)
     return KJ_UNKNOWN("argument", name, arguments);
 }
 
+static kjit_status read_array_name(kj_template_reader *r, const char **out)
+{
+    KJ_TRY(kj_expect_name(r->arena, &r->at, out));
+    const kj_known *known = kj_find_known(r, *out);
+    if (!known)
+        return unknown_argument(r, *out);
+    return known->kind == KJ_KNOWN_ARRAY ? KJIT_OK : KJ_BAD_INPUT("'%s' is not an array", *out);
+}
+
+/* The name of a kernel or a variable in the source: a word, or a string. */
+static kjit_status read_source_name(kj_template_reader *r, const kj_expr **out)
+{
+    const char *word;
+    if (!kj_is_name_char(*kj_skip_space(r->at)))
+        return kj_read_expr(r, out);
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &word));
+    if (kj_accept(&r->at, "<") || kj_accept(&r->at, "::"))
+        return KJ_BAD_INPUT("a C++ name goes in quotes, as 'ns::scale<float, BLOCK>'");
+    KJ_NEED(*out = kj_expr_constant(r->arena, kj_string(word)));
+    return KJIT_OK;
+}
+
 kjit_status kj_read_zero(kj_template_reader *r)
 {
     kj_node node = {.kind = KJ_NODE_ZERO};
-    KJ_TRY(kj_expect_name(r->arena, &r->at, &node.text));
-    const kj_known *known = kj_find_known(r, node.text);
-    return known && known->kind == KJ_KNOWN_ARRAY ? add(r, node) : unknown_argument(r, node.text);
+    KJ_TRY(read_array_name(r, &node.text));
+    return add(r, node);
+}
+
+kjit_status kj_read_symbol(kj_template_reader *r)
+{
+    kj_node node = {.kind = KJ_NODE_SYMBOL};
+    KJ_TRY(read_source_name(r, &node.expr));
+    KJ_TRY(kj_expect(&r->at, "="));
+    KJ_TRY(read_array_name(r, &node.text));
+    return add(r, node);
 }
 
 /* Reads any of the clauses `names`, in any order. Each takes from one to `most` values. */
@@ -165,7 +198,7 @@ kjit_status kj_read_launch(kj_template_reader *r)
     kj_launch *launch;
     KJ_NEED(launch = KJ_NEW(r->arena, kj_launch, 1));
     kj_node node = {.kind = KJ_NODE_LAUNCH, .launch = launch};
-    KJ_TRY(kj_expect_name(r->arena, &r->at, &node.text));
+    KJ_TRY(read_source_name(r, &node.expr));
     KJ_TRY(read_operands(r, launch));
     KJ_TRY(read_geometry(r, launch));
     r->launch_count++;

@@ -27,10 +27,12 @@ typedef enum kj_node_kind {
     KJ_NODE_IF,        /* if expr: body, else: otherwise */
     KJ_NODE_FOR,       /* for `text` in expr: body */
     KJ_NODE_PREPARE,   /* prepare expr: body */
+    KJ_NODE_REFERENCE, /* reference: body */
     KJ_NODE_FLAG,      /* flag expr */
     KJ_NODE_WORKSPACE, /* workspace `array` */
     KJ_NODE_ZERO,      /* zero `text` */
-    KJ_NODE_LAUNCH,    /* launch the kernel `text` */
+    KJ_NODE_SYMBOL,    /* symbol expr = `text` */
+    KJ_NODE_LAUNCH,    /* launch the kernel that expr names */
 } kj_node_kind;
 
 typedef struct kj_node {

@@ -106,6 +106,16 @@ static kjit_status expand_prepare(kj_expansion *x, const kj_node *node, const kj
     return KJIT_OK;
 }
 
+static kjit_status expand_reference(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+{
+    if (!x->wants_reference)
+        return KJIT_OK;
+    x->is_in_reference = true;
+    KJ_TRY(kj_expand(x, node->body, scope));
+    x->is_in_reference = false;
+    return KJIT_OK;
+}
+
 static kjit_status expand_for(kj_expansion *x, const kj_node *node, const kj_scope *scope)
 {
     kj_value values;
@@ -132,7 +142,7 @@ static kjit_status expand_leaf(kj_expansion *x, const kj_node *node, const kj_sc
     case KJ_NODE_WORKSPACE:
         return add_workspace(x, node, scope);
     default:
-        return kj_add_step(x, node, scope);
+        return x->is_in_reference == x->wants_reference ? kj_add_step(x, node, scope) : KJIT_OK;
     }
 }
 
@@ -146,6 +156,8 @@ kjit_status kj_expand(kj_expansion *x, kj_body body, const kj_scope *scope)
             KJ_TRY(expand_for(x, node, scope));
         else if (node->kind == KJ_NODE_PREPARE)
             KJ_TRY(expand_prepare(x, node, scope));
+        else if (node->kind == KJ_NODE_REFERENCE)
+            KJ_TRY(expand_reference(x, node, scope));
         else
             KJ_TRY_AT(node->place, expand_leaf(x, node, scope));
     }

@@ -3,6 +3,7 @@
 #include "codegen/c_text.h"
 #include "codegen/device_names.h"
 #include "codegen/expand.h"
+#include "codegen/host_library.h"
 #include "codegen/subspace.h"
 
 static const kj_variant *find_variant(const kj_op *op, const char *name)
@@ -34,34 +35,54 @@ static kjit_status define_parameters(kj_expansion *x, const kj_variant *variant,
             continue;
         kj_value value = subspace->parameters.items[index].values.list.items[config->choices[index]];
         KJ_TRY(kj_scope_constant(x->arena, scope, decl->name, value));
-        kj_text_add(&x->source, "#define %s ", decl->name);
-        kj_text_add_c_value(&x->source, value);
-        kj_text_add(&x->source, "\n");
+        kj_text text = {.arena = x->arena};
+        kj_text_add_c_value(&text, value);
+        KJ_NEED(kj_text_string(&text) && KJ_PUSH(x->arena, &x->macros, (kj_macro){decl->name, kj_text_string(&text)}));
         index++;
     }
     return KJIT_OK;
 }
 
-static kjit_status generate(kj_arena *arena, const kj_problem *problem, const kj_facts *facts,
-                            const kj_subspace *subspace, const kj_config *config, int64_t sample_stride, kj_recipe *out)
+/* Puts the macros in front of the expanded source, and makes a user's source agree with them and with NVRTC. */
+static kjit_status finish_source(kj_expansion *x)
 {
-    const kj_variant *variant = find_variant(problem->op, subspace->variant);
-    const kj_scope *scope = problem->scope;
-    kj_expansion x = {.arena = arena, .problem = problem, .recipe = out, .source.arena = arena};
-    *out = (kj_recipe){.language = facts->language, .takes_offsets = problem->op->is_builtin};
-
-    KJ_TRY(declare_arguments(&x));
-    KJ_TRY(kj_scope_device(arena, &scope, facts, sample_stride));
-    KJ_TRY(define_parameters(&x, variant, subspace, config, &scope));
-    KJ_TRY(kj_expand(&x, variant->body, scope));
-    KJ_NEED(out->source = kj_text_string(&x.source));
+    const kj_op *op = x->problem->op;
+    kj_text whole = {.arena = x->arena};
+    const char *body;
+    KJ_NEED(body = kj_text_string(&x->source));
+    if (!op->is_builtin && op->language == KJ_CUDA)
+        kj_add_host_definitions(&whole, body);
+    KJ_EACH (macro, x->macros)
+        kj_text_add(&whole, "#define %s %s\n", macro->name, macro->value);
+    if (op->is_builtin)
+        kj_text_append(&whole, body, x->source.length);
+    else
+        kj_macros_impose(&whole, x->macros, body);
+    KJ_NEED(x->recipe->source = kj_text_string(&whole));
     return KJIT_OK;
+}
+
+/* Takes an expansion that knows only its problem, its recipe and whether it wants the reference. */
+static kjit_status generate(kj_expansion *x, const kj_facts *facts, const kj_subspace *subspace,
+                            const kj_config *config, int64_t sample_stride)
+{
+    const kj_variant *variant = find_variant(x->problem->op, subspace->variant);
+    const kj_scope *scope = x->problem->scope;
+    x->source.arena = x->arena;
+    *x->recipe = (kj_recipe){.language = facts->language, .takes_offsets = x->problem->op->is_builtin};
+
+    KJ_TRY(declare_arguments(x));
+    KJ_TRY(kj_scope_device(x->arena, &scope, facts, sample_stride));
+    KJ_TRY(define_parameters(x, variant, subspace, config, &scope));
+    KJ_TRY(kj_expand(x, variant->body, scope));
+    return finish_source(x);
 }
 
 kjit_status kj_generate(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, const kj_space *space,
                         const kj_config *config, kj_recipe *out)
 {
-    return generate(arena, problem, facts, &space->items[config->subspace], config, 1, out);
+    kj_expansion x = {.arena = arena, .problem = problem, .recipe = out};
+    return generate(&x, facts, &space->items[config->subspace], config, 1);
 }
 
 kjit_status kj_generate_reference(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, int64_t stride,
@@ -76,5 +97,9 @@ kjit_status kj_generate_reference(kj_arena *arena, const kj_problem *problem, co
     KJ_TRY(kj_variant_subspace(arena, problem, facts, variant, (kj_words){0}, &subspace, &rank));
     KJ_TRY(kj_space_default(&(kj_space){&subspace, 1, 1}, 0, &config));
     *is_sample = stride > 1 && variant->name && variant->can_sample;
-    return generate(arena, problem, facts, &subspace, &config, *is_sample ? stride : 1, out);
+
+    kj_expansion x = {.arena = arena, .problem = problem, .recipe = out};
+    KJ_EACH (node, variant->body)
+        x.wants_reference |= node->kind == KJ_NODE_REFERENCE;
+    return generate(&x, facts, &subspace, &config, *is_sample ? stride : 1);
 }

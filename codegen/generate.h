@@ -14,7 +14,8 @@ kjit_status kj_generate(kj_arena *arena, const kj_problem *problem, const kj_fac
                         const kj_config *config, kj_recipe *out);
 
 /* The recipe that gives the right answer, whatever the pins: the op's `reference` variant, or without one, its default
- * config. A reference variant that is asked for a `stride` above 1 may write only about one result in so many, spread
- * over the output, and leave the rest untouched; `*is_sample` says whether it does. */
+ * config, whose steps are those of its `reference` blocks if it has any. A reference variant that is asked for a
+ * `stride` above 1 may write only about one result in so many, spread over the output, and leave the rest untouched;
+ * `*is_sample` says whether it does. */
 kjit_status kj_generate_reference(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, int64_t stride,
                                   kj_recipe *out, bool *is_sample);

@@ -3,9 +3,10 @@
 #include "base/file.h"
 #include "codegen/embedded.h"
 #include "codegen/evaluate.h"
+#include "codegen/host_library.h"
 #include "codegen/reader.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 enum { MAX_FILES = 256 };
 
@@ -23,15 +24,77 @@ static kjit_status load(kj_template_reader *r, const char *path, kj_blob *out)
     return r->op->is_builtin ? kj_embedded_find(path, out) : kj_file_read(r->arena, path, KJ_MAX_TEMPLATE_BYTES, out);
 }
 
-kjit_status kj_find_fragment(kj_template_reader *r, const char **path, kj_blob *text)
+/* Takes all the rest of the pragma. */
+static kjit_status read_path(kj_template_reader *r, const char *what, const char **out)
 {
     const kj_expr *name;
     KJ_TRY(kj_expr_parse(r->arena, r->at, &name));
     if (name->kind != KJ_EXPR_CONSTANT || name->value.kind != KJ_STRING)
-        return KJ_EXPECTED("a file's name in quotes", r->at);
-    KJ_NEED(*path = r->op->is_builtin ? name->value.string : path_of(r, name->value.string));
+        return KJ_EXPECTED(what, r->at);
+    r->at = strchr(r->at, '\0');
+    KJ_NEED(*out = r->op->is_builtin ? name->value.string : path_of(r, name->value.string));
+    return KJIT_OK;
+}
+
+kjit_status kj_find_fragment(kj_template_reader *r, const char **path, kj_blob *text)
+{
+    KJ_TRY(read_path(r, "a file's name in quotes", path));
     return load(r, *path, text);
 }
+
+/* ---- Folders of headers ---- */
+
+static bool is_of_type(const char *path, mode_t type)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && (file.st_mode & S_IFMT) == type;
+}
+
+/* Leaves `*out` alone if the folder has no such file. */
+static kjit_status look_in(kj_template_reader *r, const char *folder, const char *name, const char **out)
+{
+    const char *path;
+    KJ_NEED(path = kj_format(r->arena, "%s%s%s", folder, !*folder || kj_ends_with(folder, "/") ? "" : "/", name));
+    if (is_of_type(path, S_IFREG))
+        *out = path;
+    return KJIT_OK;
+}
+
+/* The toolkit's headers are too many to join the source, so the compiler is given their folder. */
+static kjit_status add_folder(kj_template_reader *r, const char *folder)
+{
+    const char *toolkit_header = NULL, *option;
+    if (r->op->language == KJ_CUDA)
+        KJ_TRY(look_in(r, folder, "cuda_fp16.hpp", &toolkit_header));
+    if (!toolkit_header) {
+        KJ_NEED(KJ_PUSH(r->arena, &r->folders, folder));
+        return KJIT_OK;
+    }
+    kj_node node = {.kind = KJ_NODE_FLAG, .place = r->place};
+    KJ_NEED(option = kj_format(r->arena, "--include-path=%s", folder));
+    KJ_NEED(node.expr = kj_expr_constant(r->arena, kj_string(option)));
+    KJ_NEED(KJ_PUSH(r->arena, r->body, node));
+    return KJIT_OK;
+}
+
+kjit_status kj_read_path(kj_template_reader *r)
+{
+    const char *folder;
+    KJ_TRY(read_path(r, "a folder's name in quotes", &folder));
+    return is_of_type(folder, S_IFDIR) ? add_folder(r, folder) : KJ_BAD_INPUT("there is no folder '%s'", folder);
+}
+
+kjit_status kj_take_include_option(kj_template_reader *r, const char *option, bool *is_taken)
+{
+    const char *folder;
+    *is_taken = kj_starts_with(option, "-I");
+    if (!*is_taken)
+        return KJIT_OK;
+    KJ_NEED(folder = path_of(r, kj_skip_space(option + strlen("-I"))));
+    return add_folder(r, folder);
+}
+
+/* ---- Headers ---- */
 
 static kjit_status add_line(kj_template_reader *r, kj_place place, const char *line)
 {
@@ -53,13 +116,24 @@ static kjit_status read_guarded(kj_template_reader *r, const char *path, kj_blob
     return is_once ? add_line(r, place, "#endif\n") : KJIT_OK;
 }
 
-kjit_status kj_read_header(kj_template_reader *r, const char *name, bool *is_found)
+/* Null if it is nowhere. */
+static kjit_status find_header(kj_template_reader *r, const kj_include *include, const char **out)
+{
+    const char *sibling;
+    KJ_NEED(sibling = path_of(r, include->name));
+    *out = include->is_quoted && is_of_type(sibling, S_IFREG) ? sibling : NULL;
+    for (size_t i = 0; !*out && i < r->folders.count; i++)
+        KJ_TRY(look_in(r, r->folders.items[i], include->name, out));
+    return KJIT_OK;
+}
+
+kjit_status kj_read_header(kj_template_reader *r, const kj_include *include, bool *is_taken)
 {
     const char *path;
     kj_blob text;
-    KJ_NEED(path = path_of(r, name));
-    *is_found = !r->op->is_builtin && access(path, F_OK) == 0;
-    if (!*is_found)
+    KJ_TRY(find_header(r, include, &path));
+    *is_taken = path || (r->op->language == KJ_CUDA && kj_is_host_header(include->name));
+    if (!path)
         return KJIT_OK;
     KJ_TRY_AT(r->place, load(r, path, &text));
 

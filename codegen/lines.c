@@ -100,14 +100,16 @@ kjit_status kj_lines_take_pragma(kj_lines *lines, const char **pragma, const cha
     return KJIT_OK;
 }
 
-kjit_status kj_lines_peek_include(const kj_lines *lines, const char **name, const char **rest)
+kjit_status kj_lines_peek_include(const kj_lines *lines, kj_include *out)
 {
-    const char *start = lines->is_in_comment ? NULL : after_directive(lines->at, "include", "\"");
-    size_t length = start ? strcspn(start, "\"\n") : 0;
-    *name = NULL;
-    if (length && start[length] == '"') {
-        KJ_NEED(*name = kj_copy(lines->arena, start, length));
-        *rest = start + length + 1;
+    const char *open = lines->is_in_comment ? NULL : after_directive(lines->at, "include", "");
+    *out = (kj_include){.is_quoted = open && *open == '"'};
+    if (!open || (*open != '"' && *open != '<'))
+        return KJIT_OK;
+    size_t length = strcspn(open + 1, out->is_quoted ? "\"\n" : ">\n");
+    if (length && open[1 + length] != '\n') {
+        KJ_NEED(out->name = kj_copy(lines->arena, open + 1, length));
+        out->rest = open + length + 2;
     }
     return KJIT_OK;
 }
@@ -115,8 +117,10 @@ kjit_status kj_lines_peek_include(const kj_lines *lines, const char **name, cons
 static kjit_status take_text(kj_lines *lines, const char *end, kj_body *body)
 {
     kj_node node = {.kind = KJ_NODE_TEXT, .place = lines->place};
-    KJ_NEED(node.text = kj_copy(lines->arena, lines->at, (size_t)(end - lines->at)));
-    KJ_NEED(KJ_PUSH(lines->arena, body, node));
+    if (body) {
+        KJ_NEED(node.text = kj_copy(lines->arena, lines->at, (size_t)(end - lines->at)));
+        KJ_NEED(KJ_PUSH(lines->arena, body, node));
+    }
     advance(lines, end);
     return KJIT_OK;
 }
@@ -139,7 +143,7 @@ kjit_status kj_lines_take_source(kj_lines *lines, kj_body *body)
         if (lines->is_in_comment) {
             lines->is_in_comment = at[0] != '*' || at[1] != '/';
             at += lines->is_in_comment ? 1 : 2;
-        } else if (*at == '$' && at[1] == '{') {
+        } else if (body && *at == '$' && at[1] == '{') {
             KJ_TRY(take_text(lines, at, body));
             KJ_TRY(take_splice(lines, body));
             at = lines->at;

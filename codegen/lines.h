@@ -18,10 +18,16 @@ kjit_status kj_lines_start(kj_arena *arena, const char *file, kj_blob text, kj_l
  * `#pragma kjit`, less its comments, and `*comment` what they said; otherwise `*pragma` is null. */
 kjit_status kj_lines_take_pragma(kj_lines *lines, const char **pragma, const char **comment);
 
-/* If the next line starts `#include "NAME"`, gives the name and what follows it; otherwise `*name` is null. */
-kjit_status kj_lines_peek_include(const kj_lines *lines, const char **name, const char **rest);
+typedef struct kj_include {
+    const char *name, *rest; /* of the line */
+    bool is_quoted;
+} kj_include;
 
-/* Takes the next line as source, and appends its text and splices to `body`. A comment holds no splices. */
+/* The name is null unless the next line starts `#include "NAME"` or `#include <NAME>`. */
+kjit_status kj_lines_peek_include(const kj_lines *lines, kj_include *out);
+
+/* Takes the next line as source, and appends its text and splices to `body`. A comment holds no splices.
+ * With a null `body`, the line is dropped. */
 kjit_status kj_lines_take_source(kj_lines *lines, kj_body *body);
 
 /* The first line of the comment that a file opens with, or an empty string. Null if memory ran out. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/scan.h"
-#include "codegen/body.h"
+#include "codegen/lines.h"
 
 /* A name that has been declared so far. */
 typedef struct kj_known {
@@ -21,6 +21,8 @@ typedef struct kj_template_reader {
     KJ_LIST(kj_known) known;
     uint64_t facts_used; /* a bit for each */
     KJ_LIST(kj_hash) open_headers;
+    kj_names folders; /* in which headers are looked for */
+    bool is_in_host;
     kj_body *body;
     size_t block_depth, nesting, file_count, launch_count;
 
@@ -35,8 +37,12 @@ kjit_status kj_read_template(kj_template_reader *r, const char *file, kj_blob te
 /* includes.c: the file that the `include` pragma in hand names. A built-in one is named from the root of templates/. */
 kjit_status kj_find_fragment(kj_template_reader *r, const char **path, kj_blob *text);
 
-/* Reads the file of an `#include "name"`, if it lies beside the user's file in hand. Any other is the compiler's. */
-kjit_status kj_read_header(kj_template_reader *r, const char *name, bool *is_found);
+/* Reads the file of a user's #include, if it lies beside the file in hand or in one of the reader's folders, and drops
+ * one that only the host has. Any other is the compiler's. */
+kjit_status kj_read_header(kj_template_reader *r, const kj_include *include, bool *is_taken);
+
+/* Adds the folder of a compiler's `-IFOLDER` to the reader's. Any other option is the compiler's. */
+kjit_status kj_take_include_option(kj_template_reader *r, const char *option, bool *is_taken);
 
 /* known.c */
 kjit_status kj_know_builtins(kj_template_reader *r);
@@ -60,5 +66,8 @@ kj_pragma_reader kj_read_fused, kj_read_tolerance, kj_read_flops, kj_read_bytes;
 kj_pragma_reader kj_read_let, kj_read_require, kj_read_tune, kj_read_rank;
 kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out);
 
+/* includes.c */
+kj_pragma_reader kj_read_path;
+
 /* actions.c */
-kj_pragma_reader kj_read_flag, kj_read_workspace, kj_read_zero, kj_read_launch;
+kj_pragma_reader kj_read_flag, kj_read_workspace, kj_read_zero, kj_read_symbol, kj_read_launch;

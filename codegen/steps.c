@@ -1,4 +1,5 @@
-/* From `launch` and `zero` lines to a recipe's steps. */
+/* From `launch`, `zero` and `symbol` lines to a recipe's steps. */
+#include "base/scan.h"
 #include "base/words.h"
 #include "codegen/evaluate.h"
 #include "codegen/expand.h"
@@ -167,13 +168,39 @@ static kjit_status fill_launch(kj_expansion *x, const kj_launch *launch, const k
     return KJIT_OK;
 }
 
-static kjit_status fill_zero(kj_expansion *x, const char *name, kj_step *step)
+/* Makes a step cover as much of an array as a run has. */
+static void cover_array(kj_expansion *x, const char *name, kj_step *step)
 {
     step->buffer = (size_t)find_buffer(x->recipe, name);
-    if (x->recipe->buffers.items[step->buffer].role == KJ_IN)
-        return KJ_BAD_INPUT("'%s' is an input, so it can't be zeroed", name);
     if (step->buffer < x->problem->arguments.count && x->problem->arguments.items[step->buffer].bytes->slots)
         step->bytes = x->problem->arguments.items[step->buffer].bytes;
+}
+
+static kjit_status eval_source_name(kj_expansion *x, const kj_expr *expr, const kj_scope *scope, const char **out)
+{
+    kj_value name;
+    kj_text text = {.arena = x->arena};
+    KJ_TRY(kj_expr_value(x->arena, expr, scope, &name));
+    if (name.kind != KJ_STRING || !*kj_skip_space(name.string))
+        return KJ_BAD_INPUT("expected a name, or a string that holds one");
+    kj_macros_substitute(&text, x->macros, name.string);
+    KJ_NEED(*out = kj_text_string(&text));
+    return KJIT_OK;
+}
+
+static kjit_status fill_step(kj_expansion *x, const kj_node *node, const kj_scope *scope, kj_step *step)
+{
+    if (node->expr)
+        KJ_TRY(eval_source_name(x, node->expr, scope, &step->kernel));
+    if (node->kind == KJ_NODE_LAUNCH)
+        return fill_launch(x, node->launch, scope, step);
+
+    step->kind = node->kind == KJ_NODE_ZERO ? KJ_STEP_ZERO : KJ_STEP_SYMBOL;
+    cover_array(x, node->text, step);
+    if (step->kind == KJ_STEP_ZERO && x->recipe->buffers.items[step->buffer].role == KJ_IN)
+        return KJ_BAD_INPUT("'%s' is an input, so it can't be zeroed", node->text);
+    if (step->kind == KJ_STEP_SYMBOL && x->recipe->language != KJ_CUDA)
+        return KJ_BAD_INPUT("only CUDA has symbols: pass '%s' to the kernel, as a __constant pointer", node->text);
     return KJIT_OK;
 }
 
@@ -190,7 +217,7 @@ static kjit_status check_preparable(const kj_expansion *x, size_t index)
 
 static kjit_status check_preparation(const kj_expansion *x, const kj_step *step)
 {
-    if (step->kind == KJ_STEP_ZERO)
+    if (step->kind != KJ_STEP_LAUNCH)
         return check_preparable(x, step->buffer);
     uint64_t slots = step->grid[0]->slots | step->grid[1]->slots | step->grid[2]->slots;
     KJ_EACH (arg, step->args) {
@@ -205,11 +232,11 @@ static kjit_status check_preparation(const kj_expansion *x, const kj_step *step)
 
 kjit_status kj_add_step(kj_expansion *x, const kj_node *node, const kj_scope *scope)
 {
-    kj_step step = {.kind = node->launch ? KJ_STEP_LAUNCH : KJ_STEP_ZERO, .kernel = node->launch ? node->text : NULL};
+    kj_step step = {.kind = KJ_STEP_LAUNCH};
     if (x->recipe->steps.count == MAX_STEPS)
         return KJ_BAD_INPUT("a config may have at most %d steps", MAX_STEPS);
     KJ_NEED(step.where = kj_place_text(x->arena, node->place));
-    KJ_TRY(node->launch ? fill_launch(x, node->launch, scope, &step) : fill_zero(x, node->text, &step));
+    KJ_TRY(fill_step(x, node, scope, &step));
     if ((step.is_preparation = x->is_preparing))
         KJ_TRY(check_preparation(x, &step));
     KJ_NEED(KJ_PUSH(x->arena, &x->recipe->steps, step));

@@ -1,6 +1,5 @@
 /* The structure of a template: its lines in turn, with their includes and blocks. */
 #include "codegen/evaluate.h"
-#include "codegen/lines.h"
 #include "codegen/reader.h"
 
 enum { MAX_NESTING = 32 };
@@ -30,9 +29,11 @@ static const struct pragma {
     {"require", kj_read_require, true},
     {"tune", kj_read_tune, true},
     {"rank", kj_read_rank, true},
+    {"path", kj_read_path, true},
     {"flag", kj_read_flag, false},
     {"workspace", kj_read_workspace, false},
     {"zero", kj_read_zero, false},
+    {"symbol", kj_read_symbol, false},
     {"launch", kj_read_launch, false},
 
     /* These take other lines in, and are read below. */
@@ -40,6 +41,8 @@ static const struct pragma {
     {"if", NULL, false},
     {"for", NULL, false},
     {"prepare", NULL, false},
+    {"reference", NULL, false},
+    {"host", NULL, false},
     {"else", NULL, false},
     {"end", NULL, false},
 };
@@ -84,6 +87,8 @@ static kjit_status read_include(kj_template_reader *r)
 
 static kjit_status read_block_head(kj_template_reader *r, kj_node *node)
 {
+    if (node->kind == KJ_NODE_REFERENCE)
+        return r->block_depth ? KJ_BAD_INPUT("'reference' can't stand inside another block") : expect_line_end(r);
     if (node->kind == KJ_NODE_FOR) {
         KJ_TRY(kj_expect_name(r->arena, &r->at, &node->text));
         KJ_TRY(kj_expect(&r->at, "in"));
@@ -107,9 +112,20 @@ static kjit_status read_block_lines(kj_template_reader *r, kj_lines *lines, kj_b
     return KJIT_OK;
 }
 
+static kjit_status check_closed(const kj_template_reader *r, kj_place opening, const char *word, ending end)
+{
+    if (end == ELSE)
+        KJ_TRY_AT(r->place, KJ_BAD_INPUT("this 'else' has no 'if'"));
+    if (end != END)
+        KJ_TRY_AT(opening, KJ_BAD_INPUT("this '%s' has no 'end'", word));
+    return KJIT_OK;
+}
+
 /* What a block declares, its variable or a workspace, is known only inside it; but `prepare` is always expanded. */
 static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_kind kind)
 {
+    static const char *const words[] = {
+        [KJ_NODE_IF] = "if", [KJ_NODE_FOR] = "for", [KJ_NODE_PREPARE] = "prepare", [KJ_NODE_REFERENCE] = "reference"};
     kj_node node = {.kind = kind, .place = r->place};
     size_t known_count = r->known.count;
     const char *whole = r->at;
@@ -120,22 +136,42 @@ static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_ki
         r->known.count = known_count;
         KJ_TRY(read_block_lines(r, lines, &node.otherwise, &end));
     }
-    if (end == ELSE)
-        KJ_TRY_AT(r->place, KJ_BAD_INPUT("this 'else' has no 'if'"));
-    if (end != END)
-        KJ_TRY_AT(node.place, KJ_BAD_INPUT("this '%s' has no 'end'", kind == KJ_NODE_IF    ? "if"
-                                                                     : kind == KJ_NODE_FOR ? "for"
-                                                                                           : "prepare"));
+    KJ_TRY(check_closed(r, node.place, words[kind], end));
     if (kind != KJ_NODE_PREPARE)
         r->known.count = known_count;
     KJ_NEED(KJ_PUSH(r->arena, r->body, node));
     return KJIT_OK;
 }
 
+/* Its launches are not the template's own. */
+static kjit_status read_reference(kj_template_reader *r, kj_lines *lines)
+{
+    kj_place place = r->place;
+    size_t launch_count = r->launch_count;
+    KJ_TRY(read_block(r, lines, KJ_NODE_REFERENCE));
+    if (r->launch_count == launch_count)
+        KJ_TRY_AT(place, KJ_BAD_INPUT("this 'reference' has no 'launch'"));
+    r->launch_count = launch_count;
+    return KJIT_OK;
+}
+
+/* Only its source is left out, so a `launch` may stand beside the host code that it mirrors. */
+static kjit_status read_host(kj_template_reader *r, kj_lines *lines)
+{
+    kj_place place = r->place;
+    bool was_in_host = r->is_in_host;
+    ending end;
+    KJ_TRY_AT(place, expect_line_end(r));
+    r->is_in_host = true;
+    KJ_TRY(read_lines(r, lines, &end));
+    r->is_in_host = was_in_host;
+    return check_closed(r, place, "host", end);
+}
+
 static kjit_status read_text(kj_template_reader *r, kj_lines *lines)
 {
     size_t first = r->body->count;
-    KJ_TRY(kj_lines_take_source(lines, r->body));
+    KJ_TRY(kj_lines_take_source(lines, r->is_in_host ? NULL : r->body));
     for (size_t i = first; i < r->body->count; i++)
         if (r->body->items[i].kind == KJ_NODE_SPLICE)
             KJ_TRY(kj_check_names(r, r->body->items[i].expr, NULL));
@@ -144,13 +180,13 @@ static kjit_status read_text(kj_template_reader *r, kj_lines *lines)
 
 static kjit_status read_source_line(kj_template_reader *r, kj_lines *lines)
 {
-    const char *header, *rest;
-    bool is_included = false;
-    KJ_TRY(kj_lines_peek_include(lines, &header, &rest));
-    if (header)
-        KJ_TRY(kj_read_header(r, header, &is_included));
-    if (is_included)
-        lines->at = rest;
+    kj_include include;
+    bool is_taken = false;
+    KJ_TRY(kj_lines_peek_include(lines, &include));
+    if (include.name && !r->op->is_builtin && !r->is_in_host)
+        KJ_TRY(kj_read_header(r, &include, &is_taken));
+    if (is_taken)
+        lines->at = include.rest;
     else
         KJ_TRY_AT(r->place, read_text(r, lines));
     return KJIT_OK;
@@ -174,6 +210,10 @@ static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *ou
             KJ_TRY(read_block(r, lines, KJ_NODE_PREPARE));
         else if (kj_accept(&r->at, "for"))
             KJ_TRY(read_block(r, lines, KJ_NODE_FOR));
+        else if (kj_accept(&r->at, "reference"))
+            KJ_TRY(read_reference(r, lines));
+        else if (kj_accept(&r->at, "host"))
+            KJ_TRY(read_host(r, lines));
         else if ((*out = kj_accept(&r->at, "end") ? END : kj_accept(&r->at, "else") ? ELSE : END_OF_FILE))
             KJ_TRY_AT(r->place, expect_line_end(r));
         else

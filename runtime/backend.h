@@ -36,6 +36,12 @@ typedef struct kj_operand {
     kj_tensor_map *map; /* a tensor map: with the dims and strides of this run */
 } kj_operand;
 
+/* Memory of the program's own, which a step fills from a buffer. Every plan that shares the program shares this. */
+typedef struct kj_target {
+    void *memory;
+    kj_ptr prepared_from; /* the buffer that it is known to hold, if any */
+} kj_target;
+
 /* A step with its expressions worked out: the constant ones at load, and the others at each run. */
 typedef struct kj_launch {
     const kj_step *step;
@@ -44,6 +50,7 @@ typedef struct kj_launch {
     bool varies; /* some expression is not constant */
     size_t grid[3];
     kj_operand *operands; /* one for each of the step's arguments */
+    kj_target target;
 } kj_launch;
 
 /* What a compiled kernel allows, which may be less than its device does. */
@@ -65,6 +72,10 @@ struct kj_program {
     /* Held while a run is queued. That keeps the steps of two runs apart, and clSetKernelArg needs it. */
     pthread_mutex_t lock;
     kj_launch *launches; /* one for each step */
+
+    /* Runs of a program with targets take turns, under its lock. A graph may fill the targets at any time. */
+    bool has_targets, is_in_graph;
+    kj_turn turn;
 };
 
 typedef struct kj_backend {
@@ -127,6 +138,10 @@ typedef struct kj_backend {
     kjit_status (*binary)(kj_program *program, kj_arena *arena, kj_blob *out);
     void (*unload)(kj_program *program);
 
+    /* Null if the backend has no targets. `unload` releases what `open_target` made. */
+    kjit_status (*open_target)(kj_program *program, kj_launch *launch);
+    kjit_status (*fill_target)(kj_program *program, const kj_launch *launch, kj_ptr from, size_t bytes, void *stream);
+
     /* In place of `launch` and fences, for a backend that has no queue: binds a launch and runs it to its end. It
      * changes neither program nor launch, so the program is not locked. */
     kjit_status (*run)(const kj_program *program, const kj_launch *launch, const kj_bindings *bindings);
@@ -138,6 +153,10 @@ typedef struct kj_backend {
 extern const kj_backend kj_cpu_backend;
 extern const kj_backend kj_cuda_backend;
 extern const kj_backend kj_opencl_backend;
+
+/* turn.c: these go before and after the queueing of a run that takes a turn, under a lock of the caller's. */
+kjit_status kj_turn_begin(kj_turn *turn, kj_device *device, void *stream);
+kjit_status kj_turn_end(kj_turn *turn, kj_device *device, void *stream);
 
 static inline void *kj_stream_or_own(const kj_device *device, void *stream)
 {

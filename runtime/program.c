@@ -9,7 +9,21 @@ static kjit_status at_step(const kj_step *step, kjit_status status)
     return status == KJIT_OK ? KJIT_OK : KJ_FAIL(status, "%s: %s", step->where, kjit_error());
 }
 
+static bool has_target(const kj_step *step)
+{
+    return step->kind == KJ_STEP_SYMBOL;
+}
+
 /* ---- Making ---- */
+
+static kjit_status open_target(kj_program *program, kj_launch *launch)
+{
+    const kj_device *device = program->device;
+    if (!device->backend->open_target)
+        return KJ_BAD_INPUT("device '%s' has no symbols or textures", device->facts.device);
+    program->has_targets = true;
+    return device->backend->open_target(program, launch);
+}
 
 static kjit_status prepare(kj_program *program, const kj_blob *binary)
 {
@@ -20,6 +34,8 @@ static kjit_status prepare(kj_program *program, const kj_blob *binary)
         const kj_step *step = program->launches[i].step = &recipe->steps.items[i];
         if (step->kind == KJ_STEP_LAUNCH)
             KJ_TRY(at_step(step, kj_launch_prepare(program, &program->launches[i])));
+        else if (has_target(step))
+            KJ_TRY(at_step(step, open_target(program, &program->launches[i])));
     }
     return KJIT_OK;
 }
@@ -38,6 +54,7 @@ static kjit_status create(kj_device *device, const kj_recipe *recipe, const kj_b
         .recipe = recipe,
         .is_warm = binary || !device->compiles_at_launch,
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     kjit_status status = prepare(program, binary);
     if (status == KJIT_OK)
@@ -62,6 +79,7 @@ void kj_program_free(kj_program *program)
     if (!program)
         return;
     program->device->backend->unload(program);
+    kj_turn_close(&program->turn, program->device);
     pthread_mutex_destroy(&program->lock);
     kj_arena_free(&program->arena);
     free(program);
@@ -95,20 +113,36 @@ static kjit_status queue_step(kj_program *program, const kj_launch *launch, cons
         KJ_TRY(kj_expr_eval(&scratch, step->bytes, bindings->variables, &used));
         bytes = (size_t)used.integer < bytes ? (size_t)used.integer : bytes;
     }
-    return bytes ? device->backend->fill(device, stream, bindings->buffers[step->buffer], 0, bytes) : KJIT_OK;
+    if (!bytes)
+        return KJIT_OK;
+    kj_ptr memory = bindings->buffers[step->buffer];
+    return has_target(step) ? device->backend->fill_target(program, launch, memory, bytes, stream)
+                            : device->backend->fill(device, stream, memory, 0, bytes);
+}
+
+/* A step that prepares a target is taken again in a run, unless the target is known to hold that plan's array. */
+static bool must_refill(const kj_program *program, kj_launch *launch, const kj_bindings *bindings)
+{
+    if (!has_target(launch->step))
+        return false;
+    kj_ptr *held = &launch->target.prepared_from, wanted = bindings->buffers[launch->step->buffer];
+    if (!program->is_in_graph && held->base == wanted.base && held->offset_bytes == wanted.offset_bytes)
+        return false;
+    *held = (kj_ptr){0};
+    return true;
 }
 
 static kjit_status queue_steps(kj_program *program, const kj_bindings *bindings, void *stream)
 {
     for (size_t i = 0; i < program->recipe->steps.count; i++) {
-        const kj_launch *launch = &program->launches[i];
-        if (!launch->step->is_preparation)
+        kj_launch *launch = &program->launches[i];
+        if (!launch->step->is_preparation || must_refill(program, launch, bindings))
             KJ_TRY(at_step(launch->step, queue_step(program, launch, bindings, stream)));
     }
     return KJIT_OK;
 }
 
-static kjit_status run_locked(kj_program *program, const kj_bindings *bindings, void *stream)
+static kjit_status queue_run(kj_program *program, const kj_bindings *bindings, void *stream)
 {
     /* Every step is worked out first, so that a bad value queues nothing. */
     for (size_t i = 0; i < program->recipe->steps.count; i++) {
@@ -125,34 +159,56 @@ static kjit_status run_locked(kj_program *program, const kj_bindings *bindings, 
     return KJIT_OK;
 }
 
+static kjit_status queue_preparation(kj_program *program, const kj_bindings *bindings, void *stream)
+{
+    for (size_t i = 0; i < program->recipe->steps.count; i++) {
+        kj_launch *launch = &program->launches[i];
+        const kj_step *step = launch->step;
+        if (!step->is_preparation)
+            continue;
+        if (step->kind == KJ_STEP_LAUNCH)
+            KJ_TRY(at_step(step, kj_launch_bind(program, launch, bindings)));
+        KJ_TRY(at_step(step, queue_step(program, launch, bindings, stream)));
+        if (has_target(step))
+            launch->target.prepared_from = bindings->buffers[step->buffer];
+    }
+    return KJIT_OK;
+}
+
+typedef kjit_status queuer(kj_program *program, const kj_bindings *bindings, void *stream);
+
+static kjit_status queue_in_turn(queuer *queue, kj_program *program, const kj_bindings *bindings, void *stream)
+{
+    kj_device *device = program->device;
+    if (kj_device_is_capturing(device, stream)) { /* ordering a graph's launches is up to its owner */
+        program->is_in_graph = true;
+        return queue(program, bindings, stream);
+    }
+    KJ_TRY(kj_turn_begin(&program->turn, device, stream));
+    kjit_status status = queue(program, bindings, stream);
+    KJ_TRY(kj_turn_end(&program->turn, device, stream));
+    return status;
+}
+
+static kjit_status queue_locked(queuer *queue, kj_program *program, const kj_bindings *bindings, void *stream)
+{
+    void *chosen = kj_stream_or_own(program->device, stream);
+    pthread_mutex_lock(&program->lock);
+    kjit_status status =
+        program->has_targets ? queue_in_turn(queue, program, bindings, chosen) : queue(program, bindings, chosen);
+    pthread_mutex_unlock(&program->lock);
+    return kj_backlog_add(program->device, stream, status);
+}
+
 kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, void *stream)
 {
     const kj_backend *backend = program->device->backend;
     if (stream && backend->check_stream)
         KJ_TRY(backend->check_stream(stream));
-    if (backend->run)
-        return queue_steps(program, bindings, NULL);
-
-    pthread_mutex_lock(&program->lock);
-    kjit_status status = run_locked(program, bindings, kj_stream_or_own(program->device, stream));
-    pthread_mutex_unlock(&program->lock);
-    return kj_backlog_add(program->device, stream, status);
+    return backend->run ? queue_steps(program, bindings, NULL) : queue_locked(queue_run, program, bindings, stream);
 }
 
 kjit_status kj_program_prepare(kj_program *program, const kj_bindings *bindings, void *stream)
 {
-    kjit_status status = KJIT_OK;
-    pthread_mutex_lock(&program->lock);
-    for (size_t i = 0; i < program->recipe->steps.count && status == KJIT_OK; i++) {
-        kj_launch *launch = &program->launches[i];
-        if (!launch->step->is_preparation)
-            continue;
-        if (launch->step->kind == KJ_STEP_LAUNCH)
-            status = kj_launch_bind(program, launch, bindings);
-        if (status == KJIT_OK)
-            status = queue_step(program, launch, bindings, kj_stream_or_own(program->device, stream));
-        status = at_step(launch->step, status);
-    }
-    pthread_mutex_unlock(&program->lock);
-    return kj_backlog_add(program->device, stream, status);
+    return queue_locked(queue_preparation, program, bindings, stream);
 }

@@ -104,6 +104,7 @@ typedef struct CUlaunchConfig {
     X(cuMemcpyHtoDAsync, "_v2", (CUdeviceptr to, const void *from, size_t bytes, void *stream))                        \
     X(cuMemsetD8Async, "", (CUdeviceptr to, unsigned char byte, size_t bytes, void *stream))                           \
     X(cuModuleGetFunction, "", (void **function, void *module, const char *name))                                      \
+    X(cuModuleGetGlobal, "_v2", (CUdeviceptr * memory, size_t * bytes, void *module, const char *name))                \
     X(cuModuleLoadData, "", (void **module, const void *image))                                                        \
     X(cuModuleUnload, "", (void *module))                                                                              \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", (int *blocks, void *function, int threads, size_t bytes))       \

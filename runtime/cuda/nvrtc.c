@@ -22,15 +22,33 @@ static void *open_newest(const char *root, const char *folder)
     return library;
 }
 
+enum { TOOLKIT_COUNT = 4 };
+
+/* One of the places where a toolkit may be; null if that is not set. */
+static const char *toolkit(size_t index)
+{
+    static const char *const variables[TOOLKIT_COUNT] = {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"};
+    const char *root = variables[index] ? secure_getenv(variables[index]) : "/usr/local/cuda";
+    return root && *root ? root : NULL;
+}
+
 static void *search(void)
 {
-    const char *const roots[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"), secure_getenv("CONDA_PREFIX"),
-                                 "/usr/local/cuda"};
     void *library = open_newest("", "");
-    for (size_t i = 0; !library && i < KJ_COUNT(roots); i++)
-        if (roots[i] && *roots[i] && !(library = open_newest(roots[i], "/lib64/")))
-            library = open_newest(roots[i], "/lib/");
+    for (size_t i = 0; !library && i < TOOLKIT_COUNT; i++)
+        if (toolkit(i) && !(library = open_newest(toolkit(i), "/lib64/")))
+            library = open_newest(toolkit(i), "/lib/");
     return library;
+}
+
+/* A user's kernel may include the toolkit's headers. */
+static bool adopt_headers(const char *root, const char *folder)
+{
+    char header[PATH_MAX];
+    if (!root || snprintf(header, sizeof header, "%s%s/cuda_fp16.h", root, folder) >= PATH_MAX || access(header, R_OK))
+        return false;
+    memcpy(kj_nvrtc.include_folder, header, (size_t)(strrchr(header, '/') - header));
+    return true;
 }
 
 static kjit_status open_library(void **out)
@@ -56,16 +74,14 @@ static kjit_status find_companions(void *library)
         return KJIT_OK;
 
     /* NVRTC opens its builtins by bare name, which finds them off the loader's path only if they are already loaded. */
-    const char *builtins, *headers, *header;
+    const char *builtins;
     KJ_NEED(builtins = kj_format(&scratch, "%s/libnvrtc-builtins.so.%d.%d", folder, kj_nvrtc.major, kj_nvrtc.minor));
     if (!dlopen(builtins, RTLD_NOW | RTLD_LOCAL))
         kj_log("NVRTC's builtins are not beside it: %s", dlerror());
 
-    /* A user's kernel may include the toolkit's headers. */
-    KJ_NEED(headers = kj_format(&scratch, "%s/../include", folder));
-    KJ_NEED(header = kj_format(&scratch, "%s/cuda_fp16.h", headers));
-    if (access(header, R_OK) == 0)
-        snprintf(kj_nvrtc.include_folder, sizeof kj_nvrtc.include_folder, "%s", headers);
+    bool has_headers = adopt_headers(folder, "/../include") || adopt_headers(folder, "/../../cuda_runtime/include");
+    for (size_t i = 0; !has_headers && i < TOOLKIT_COUNT; i++)
+        has_headers = adopt_headers(toolkit(i), "/include");
     return KJIT_OK;
 }
 

@@ -16,6 +16,7 @@ enum {
 
 /* X(result, name, parameters) */
 #define KJ_NVRTC_FUNCTIONS(X)                                                                                          \
+    X(nvrtcResult, nvrtcAddNameExpression, (void *program, const char *expression))                                    \
     X(nvrtcResult, nvrtcCompileProgram, (void *program, int count, const char *const *options))                        \
     X(nvrtcResult, nvrtcCreateProgram,                                                                                 \
       (void **program, const char *source, const char *name, int header_count, const char *const *headers,             \
@@ -24,6 +25,7 @@ enum {
     X(nvrtcResult, nvrtcGetCUBIN, (void *program, char *cubin))                                                        \
     X(nvrtcResult, nvrtcGetCUBINSize, (void *program, size_t *bytes))                                                  \
     X(const char *, nvrtcGetErrorString, (nvrtcResult result))                                                         \
+    X(nvrtcResult, nvrtcGetLoweredName, (void *program, const char *expression, const char **lowered))                 \
     X(nvrtcResult, nvrtcGetNumSupportedArchs, (int *count))                                                            \
     X(nvrtcResult, nvrtcGetPTX, (void *program, char *ptx))                                                            \
     X(nvrtcResult, nvrtcGetPTXSize, (void *program, size_t *bytes))                                                    \
@@ -38,7 +40,7 @@ typedef struct kj_nvrtc_library {
 #undef KJ_MEMBER
     int major, minor;
     char stamp[96];                /* the version and the exact build */
-    char include_folder[PATH_MAX]; /* of the toolkit that it came with; empty if there is none */
+    char include_folder[PATH_MAX]; /* of the toolkit that it came with, or else of another; empty if there is none */
 } kj_nvrtc_library;
 
 /* Constant once kj_nvrtc_find has succeeded. */

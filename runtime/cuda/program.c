@@ -118,9 +118,10 @@ kjit_status kj_cuda_find_kernel(kj_program *program, kj_launch *launch, kj_kerne
         KJ_TRY(check_cluster(program->device, step->cluster));
 
     KJ_CUDA_TRY_ENTER(program->device);
-    CUresult result = kj_cu.cuModuleGetFunction(&launch->kernel, program->module, step->kernel);
+    const char *name = kj_cubin_lowered_name(program->image, step->kernel);
+    CUresult result = kj_cu.cuModuleGetFunction(&launch->kernel, program->module, name);
     if (result == CUDA_ERROR_NOT_FOUND)
-        return KJ_BAD_INPUT("unknown kernel '%s': it must be declared extern \"C\" __global__", step->kernel);
+        return KJ_BAD_INPUT("unknown kernel '%s': the binary has none of that name", step->kernel);
     KJ_TRY(kj_cuda_check("cuModuleGetFunction", result));
     if (kj_cu.cuFuncGetParamInfo)
         KJ_TRY(check_parameters(launch));

@@ -105,7 +105,7 @@ static void assert_in_range(const kj_recipe *recipe)
     KJ_EACH (buffer, recipe->buffers)
         ck_assert(buffer->role <= KJ_WORKSPACE && buffer->dtype <= KJ_U64 && buffer->bytes <= KJ_MAX_ARRAY_BYTES);
     KJ_EACH (step, recipe->steps) {
-        ck_assert(step->kind <= KJ_STEP_ZERO && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
+        ck_assert(step->kind <= KJ_STEP_SYMBOL && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
         KJ_EACH (arg, step->args) {
             ck_assert(arg->kind <= KJ_ARG_TENSOR_MAP && arg->buffer < recipe->buffers.count && arg->dtype <= KJ_U64);
             if (arg->kind == KJ_ARG_TENSOR_MAP)

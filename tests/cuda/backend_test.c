@@ -84,7 +84,7 @@ static const struct {
     {"k(y, i64(1)) grid(1) block(1)", "extern \"C\" __global__ void k(float *y, int n)", "argument 2 of 'k' has 4"},
     {"k(y) grid(1) block(1)", "extern \"C\" __global__ void k(float *y, int n)", "takes 2 arguments"},
     {"k(y, local(4)) grid(1) block(1)", "extern \"C\" __global__ void k(float *y, float *l)", "local-memory"},
-    {"k(y) grid(1) block(1)", "__global__ void k(float *y)", "extern \"C\""},
+    {"k(y) grid(1) block(1)", "__global__ void kk(float *y)", "unknown kernel 'k'"},
 };
 
 START_TEST(launch_that_cannot_work_is_refused_when_planned)

@@ -52,6 +52,7 @@ kj_blob compile_sample(const char *file, const char *target, const char *lets)
     assert_ok(kj_problem_space(arena, problem, &facts, &space));
     assert_ok(kj_space_default(&space, 0, &config));
     assert_ok(kj_generate(arena, problem, &facts, &space, &config, &recipe));
+    recipe.steps.count = 0; /* there is no such kernel */
     assert_ok(kj_cuda_compile(arena, &recipe, &facts, KJ_CUBIN, &cubin));
     return cubin;
 }

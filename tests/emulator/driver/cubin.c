@@ -77,6 +77,13 @@ static CUresult read_kernel(CUmodule module, const Elf64_Ehdr *file, uint32_t sy
     return CUDA_SUCCESS;
 }
 
+static void add_variable(CUmodule module, const char *name, size_t bytes)
+{
+    kj_arena *arena = &module->object.arena;
+    EMU_NEED((name = kj_copy_text(arena, name)) &&
+             KJ_PUSH(arena, &module->variables, (emu_variable){name, bytes, NULL}));
+}
+
 CUresult emu_read_cubin(CUmodule module, const void *cubin)
 {
     const Elf64_Ehdr *file = cubin;
@@ -88,5 +95,7 @@ CUresult emu_read_cubin(CUmodule module, const void *cubin)
     for (uint32_t i = 0; i < symbols.count; i++)
         if (ELF64_ST_TYPE(symbols.items[i].st_info) == STT_FUNC && symbols.items[i].st_other & IS_KERNEL)
             EMU_TRY(read_kernel(module, file, i, symbols.names + symbols.items[i].st_name));
+        else if (ELF64_ST_TYPE(symbols.items[i].st_info) == STT_OBJECT)
+            add_variable(module, symbols.names + symbols.items[i].st_name, symbols.items[i].st_size);
     return CUDA_SUCCESS;
 }

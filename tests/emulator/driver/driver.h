@@ -161,9 +161,17 @@ CUresult emu_refuse_unsafe(const char *call);
 
 enum { EMU_MAX_PARAMETERS = 256 };
 
+/* A __device__ or __constant__ variable. It has an address only if the compiler was given its name. */
+typedef struct emu_variable {
+    const char *name;
+    size_t bytes;
+    char *start;
+} emu_variable;
+
 struct CUmod_st {
     emu_object object;
     emu_image image;
+    KJ_LIST(emu_variable) variables;
 };
 
 struct CUfunc_st {
@@ -186,10 +194,13 @@ struct CUfunc_st {
     for (CUfunction function = (CUfunction)emu_objects; function; (function) = (CUfunction)(function)->object.next)    \
         if ((function)->object.owner == &(module)->object)
 
-/* cubin.c: checks that the played GPU could run it, and creates the module's functions. */
+/* module.c: whether all of these bytes lie in one allocation or one variable, of the current context. */
+bool emu_is_device_memory(const void *start, size_t bytes);
+
+/* cubin.c: checks that the played GPU could run it, and creates the module's functions and variables. */
 CUresult emu_read_cubin(CUmodule module, const void *cubin);
 
-/* host_build.c: compiles an attachment for the host and loads it, which sets the image and the functions' entries. */
+/* host_build.c: compiles an attachment for the host and loads it, which sets the image, entries and addresses. */
 CUresult emu_build_for_host(CUmodule module, const char *attachment);
 
 /* occupancy.c: the most threads that the function's registers leave room for in one block. */

@@ -16,7 +16,7 @@
 
 static const char *const COMPILE_FLAGS[] = {
     "-std=c++17", "-Og", "-g1", "-w", "-pipe", "-fPIC", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off",
-    "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-stack-protector",
+    "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-stack-protector", "-fno-gnu-unique",
 
     /* These make the calls that kernel/hooks.c answers. */
     "-fsanitize=thread,alignment", "--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1",
@@ -78,19 +78,39 @@ static CUresult run_compiler(build *b, kj_names arguments, const char *output)
 
 /* ---- The three steps ---- */
 
-static bool has_c_name(CUfunction function)
+static const char *next_string(const char *string)
 {
-    return !kj_starts_with(function->name, "_Z");
+    return strchr(string, 0) + 1;
 }
 
-static CUresult write_source(const char *path, CUmodule module, const char *source)
+/* What the compiler was asked, that gave a lowered name; null if there was nothing. */
+static const char *expression_of(const char *attachment, const char *lowered)
+{
+    const char *at = next_string(attachment);
+    while (*at)
+        at = next_string(at);
+    for (at++; *at; at = next_string(next_string(at)))
+        if (kj_same(next_string(at), lowered))
+            return at;
+    return NULL;
+}
+
+static CUresult write_source(const char *path, CUmodule module, const char *attachment)
 {
     FILE *file = fopen(path, "we");
     EMU_REQUIRE(file, CUDA_ERROR_OPERATING_SYSTEM, "cannot create %s: %s", path, strerror(errno));
-    fprintf(file, "#include \"tests/emulator/kernel/cuda.hpp\"\n#line 1 \"kernel.cu\"\n%s\n", source);
+    fprintf(file, "#include \"tests/emulator/kernel/cuda.hpp\"\n#line 1 \"kernel.cu\"\n%s\n", attachment);
     EMU_EACH_FUNCTION(function, module)
-    if (has_c_name(function))
-        fprintf(file, "EMU_ENTRY(%s)\n", function->name);
+    {
+        const char *expression = expression_of(attachment, function->name);
+        if (expression || !kj_starts_with(function->name, "_Z"))
+            fprintf(file, "EMU_ENTRY(%s, %s)\n", function->name, expression ? expression : function->name);
+    }
+    KJ_EACH (variable, module->variables) {
+        const char *expression = expression_of(attachment, variable->name);
+        if (expression)
+            fprintf(file, "EMU_VARIABLE(%s, %s)\n", variable->name, expression);
+    }
     EMU_REQUIRE(fclose(file) == 0, CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s: %s", path, strerror(errno));
     return CUDA_SUCCESS;
 }
@@ -102,7 +122,7 @@ static CUresult preprocess(build *b, CUmodule module, const char *attachment)
     kj_names arguments = {0};
     const char *arch = kj_format(&b->arena, "-D__CUDA_ARCH__=%d0", emu_played->arch);
     ADD(b, &arguments, "-E", "-std=c++17", "-w", "-nostdinc", "-iquote", SOURCE_DIR, arch, "-x", "c++", "-");
-    for (const char *option = strchr(attachment, 0) + 1; *option; option = strchr(option, 0) + 1)
+    for (const char *option = next_string(attachment); *option; option = next_string(option))
         if (option[0] == '-' && option[1] && strchr("DUI", option[1]))
             ADD(b, &arguments, option);
     return run_compiler(b, arguments, "kernel.ii");
@@ -187,6 +207,27 @@ static emu_image describe_image(void *library)
     return image;
 }
 
+/* The loader would give two modules of one file the same variables. */
+static CUresult copy_library(build *b, const char **path)
+{
+    kj_blob library;
+    EMU_TRY(read_file(b, *path, &library));
+    *path = path_of(b, b->folder, "kernel.so");
+    FILE *file = fopen(*path, "we");
+    EMU_REQUIRE(file, CUDA_ERROR_OPERATING_SYSTEM, "cannot create %s: %s", *path, strerror(errno));
+    bool is_written = fwrite(library.data, 1, library.bytes, file) == library.bytes;
+    EMU_REQUIRE(fclose(file) == 0 && is_written, CUDA_ERROR_OPERATING_SYSTEM, "cannot write %s", *path);
+    return CUDA_SUCCESS;
+}
+
+static bool names_a_variable(CUmodule module, const char *attachment)
+{
+    KJ_EACH (variable, module->variables)
+        if (expression_of(attachment, variable->name))
+            return true;
+    return false;
+}
+
 CUresult emu_build_for_host(CUmodule module, const char *attachment)
 {
     __attribute__((cleanup(clean_up))) build b = {0};
@@ -196,10 +237,16 @@ CUresult emu_build_for_host(CUmodule module, const char *attachment)
 
     const char *path;
     EMU_TRY(find_or_make_library(&b, module, attachment, &path));
+    if (names_a_variable(module, attachment))
+        EMU_TRY(copy_library(&b, &path));
     void *library = module->object.library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     EMU_REQUIRE(library, CUDA_ERROR_INVALID_SOURCE, "%s", dlerror());
     module->image = describe_image(library);
     EMU_EACH_FUNCTION(function, module)
     function->entry = (void (*)(void *const *))dlsym(library, kj_format(&b.arena, "emu_enter_%s", function->name));
+    KJ_EACH (variable, module->variables) {
+        void *(*find)(void) = (void *(*)(void))dlsym(library, kj_format(&b.arena, "emu_find_%s", variable->name));
+        variable->start = find ? find() : NULL;
+    }
     return CUDA_SUCCESS;
 }

@@ -91,8 +91,8 @@ static bool is_in_bounds(const transfer *asked)
     if (asked->is_pinned && (!host || asked->bytes > host->bytes - (size_t)(host_end(asked) - host->start)))
         return false;
     bool reads_device = asked->direction == TO_HOST || asked->direction == WITHIN_DEVICE;
-    return (!reads_device || emu_is_global(asked->from, asked->bytes)) &&
-           (asked->direction == TO_HOST || emu_is_global(asked->to, asked->bytes));
+    return (!reads_device || emu_is_device_memory(asked->from, asked->bytes)) &&
+           (asked->direction == TO_HOST || emu_is_device_memory(asked->to, asked->bytes));
 }
 
 static CUresult carry_out(void *data)

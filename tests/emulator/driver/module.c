@@ -1,4 +1,4 @@
-/* Modules and their functions. */
+/* Modules, their functions and their variables. */
 #include "tests/emulator/driver/driver.h"
 #include "tests/emulator/nvrtc/attachment.h"
 
@@ -57,8 +57,34 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     if (kj_same(function->name, name))
         *hfunc = function;
     EMU_REQUIRE(*hfunc, CUDA_ERROR_NOT_FOUND, "the module has no kernel '%s'", name);
-    EMU_MODELLED((*hfunc)->entry, "a kernel with a C++ name");
+    EMU_MODELLED((*hfunc)->entry, "a C++ kernel that the compiler was not given the name of");
     return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
+{
+    EMU_ENTER(EMU_CONTEXT);
+    EMU_HANDLE(hmod, EMU_MODULE);
+    const emu_variable *found = NULL;
+    KJ_EACH (variable, hmod->variables)
+        if (kj_same(variable->name, name))
+            found = variable;
+    EMU_REQUIRE(found, CUDA_ERROR_NOT_FOUND, "the module has no variable '%s'", name);
+    EMU_MODELLED(found->start, "a variable that the compiler was not given the name of");
+    *dptr = (uintptr_t)found->start;
+    *bytes = found->bytes;
+    return CUDA_SUCCESS;
+}
+
+bool emu_is_device_memory(const void *start, size_t bytes)
+{
+    EMU_EACH(CUmodule, module, EMU_MODULE)
+    KJ_EACH (variable, module->variables) {
+        size_t offset_bytes = (uintptr_t)start - (uintptr_t)variable->start;
+        if (variable->start && offset_bytes < variable->bytes)
+            return module->object.context == emu_context && bytes <= variable->bytes - offset_bytes;
+    }
+    return emu_is_global(start, bytes);
 }
 
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)

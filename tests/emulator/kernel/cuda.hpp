@@ -23,6 +23,10 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(condition) ((void)0)
 
+#define NULL 0
+
+namespace std {}
+
 typedef decltype(sizeof 0) size_t;
 typedef decltype((char *)0 - (char *)0) ptrdiff_t;
 
@@ -86,5 +90,6 @@ template <class... Parameter> void emu_call(void (*kernel)(Parameter...), void *
     emu_call(kernel, args, emu_indices<__integer_pack(sizeof...(Parameter))...>());
 }
 
-#define EMU_ENTRY(kernel)                                                                                              \
-    extern "C" void emu_enter_##kernel(void *const *emu_args) { emu_call(kernel, emu_args); }
+/* Each takes a lowered name, and the expression that it stands for. */
+#define EMU_ENTRY(name, ...) extern "C" void emu_enter_##name(void *const *emu_args) { emu_call(__VA_ARGS__, emu_args); }
+#define EMU_VARIABLE(name, ...) extern "C" void *emu_find_##name() { return (void *)(__VA_ARGS__); }

@@ -18,6 +18,7 @@ typedef struct note {
     void *program;
     kj_arena arena;
     kj_text attachment;
+    kj_names expressions;
 } note;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,12 +32,17 @@ static note **link_to(const void *program)
     return link;
 }
 
-static kj_text *attachment_of(const void *program)
+static note *note_of(const void *program)
 {
     pthread_mutex_lock(&lock);
-    kj_text *attachment = &(*link_to(program))->attachment;
+    note *found = *link_to(program);
     pthread_mutex_unlock(&lock);
-    return attachment;
+    return found;
+}
+
+static kj_text *attachment_of(const void *program)
+{
+    return &note_of(program)->attachment;
 }
 
 static void attach(void *program, const char *string)
@@ -62,15 +68,35 @@ nvrtcResult nvrtcCreateProgram(void **program, const char *source, const char *n
     return NVRTC_SUCCESS;
 }
 
+nvrtcResult nvrtcAddNameExpression(void *program, const char *expression)
+{
+    note *own = note_of(program);
+    const char *copy = kj_copy_text(&own->arena, expression);
+    if (!copy || !KJ_PUSH(&own->arena, &own->expressions, copy))
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    return REAL(nvrtcAddNameExpression)(program, expression);
+}
+
 nvrtcResult nvrtcCompileProgram(void *program, int count, const char *const *options)
 {
+    nvrtcResult result = REAL(nvrtcCompileProgram)(program, count, options);
+    if (result != NVRTC_SUCCESS)
+        return result;
+
     for (int i = 0; i < count; i++)
         if (*options[i])
             attach(program, options[i]);
     attach(program, "");
-    if (attachment_of(program)->failed)
-        return NVRTC_ERROR_OUT_OF_MEMORY;
-    return REAL(nvrtcCompileProgram)(program, count, options);
+    const note *own = note_of(program);
+    KJ_EACH (expression, own->expressions) {
+        const char *lowered;
+        if ((result = REAL(nvrtcGetLoweredName)(program, *expression, &lowered)) != NVRTC_SUCCESS)
+            return result;
+        attach(program, *expression);
+        attach(program, lowered);
+    }
+    attach(program, "");
+    return own->attachment.failed ? NVRTC_ERROR_OUT_OF_MEMORY : NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetCUBINSize(void *program, size_t *bytes)
