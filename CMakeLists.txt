@@ -32,6 +32,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.24)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_package(ZLIB REQUIRED)
 
 # kjit_layer(FOLDER USES...) makes the static library kj_FOLDER from the folder's sources, main.c apart.
 function(kjit_layer folder)
@@ -47,7 +48,7 @@ kjit_layer(runtime kj_base ${CMAKE_DL_LIBS})
 kjit_layer(store kj_base PkgConfig::SQLITE)
 kjit_layer(tuner kj_codegen kj_runtime)
 kjit_layer(api kj_tuner kj_store)
-kjit_layer(cli kj_api PkgConfig::JANSSON)
+kjit_layer(cli kj_api PkgConfig::JANSSON ZLIB::ZLIB)
 
 include(cmake/embed.cmake)
 kjit_embed_templates(kj_codegen)

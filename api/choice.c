@@ -88,7 +88,7 @@ static kjit_status choose_nearest(kj_chooser *self, kj_choice *out)
 {
     kj_store_key key = kj_problem_key(self->problem, self->facts, self->request);
     kj_names configs;
-    KJ_TRY(kj_store_nearest(self->store, &key, self->arena, &configs));
+    KJ_TRY(kj_store_nearest(self->store, &key, KJ_THIS_MODEL, self->arena, &configs));
     for (size_t i = 0; i < configs.count && !out->config; i++)
         KJ_TRY(kj_choose_named(self, configs.items[i], "nearest", out));
     return KJIT_OK;

@@ -16,20 +16,37 @@ static kjit_status read_level(kj_words options, kj_effort_level *out)
     return KJIT_OK;
 }
 
-static kjit_status read_cache(kj_words options, bool *is_warm)
+/* Leaves `*out` as it is if the option is absent. */
+static kjit_status read_choice(kj_words options, const char *key, kj_names choices, ptrdiff_t *out)
 {
-    static const char *const states[] = {"cold", "warm"};
-    const char *word = kj_words_find(options, "cache");
-    if (word && kj_find_name(KJ_NAMES(states), word) < 0)
-        return KJ_UNKNOWN("cache", word, KJ_NAMES(states));
-    *is_warm = word && kj_same(word, "warm");
+    const char *word = kj_words_find(options, key);
+    if (word && (*out = kj_find_name(choices, word)) < 0)
+        return KJ_UNKNOWN(key, word, choices);
+    return KJIT_OK;
+}
+
+/* A count of evals, or a baseline's strategy, asks for the whole of the limit. */
+static kjit_status read_manner(kj_words options, kj_request *out)
+{
+    static const char *const strategies[] = {
+        [KJ_GENETIC] = "genetic", [KJ_RANDOM] = "random", [KJ_EXHAUSTIVE] = "exhaustive"};
+    static const char *const stops[] = {[false] = "limit", [true] = "early"};
+    static const char *const caches[] = {[false] = "cold", [true] = "warm"};
+    ptrdiff_t strategy = KJ_GENETIC, is_warm = false;
+    KJ_TRY(read_choice(options, "strategy", KJ_NAMES(strategies), &strategy));
+    ptrdiff_t stops_early = strategy == KJ_GENETIC && !out->limit.evals;
+    KJ_TRY(read_choice(options, "stop", KJ_NAMES(stops), &stops_early));
+    KJ_TRY(read_choice(options, "cache", KJ_NAMES(caches), &is_warm));
+    out->strategy = (kj_strategy)strategy;
+    out->stops_early = stops_early;
+    out->is_cache_warm = is_warm;
     return KJIT_OK;
 }
 
 kjit_status kj_request_parse(kj_words options, kj_request *out)
 {
-    static const char *const keys[] = {"effort",   "budget", "evals",         "seed",
-                                       "deadline", "cache",  "deterministic", "max_workspace"};
+    static const char *const keys[] = {"effort", "budget",   "evals", "strategy",      "stop",
+                                       "seed",   "deadline", "cache", "deterministic", "max_workspace"};
     int64_t seed = 0;
     *out = (kj_request){.max_workspace_bytes = SIZE_MAX};
     KJ_TRY(kj_words_check(options, "option", KJ_NAMES(keys)));
@@ -38,7 +55,7 @@ kjit_status kj_request_parse(kj_words options, kj_request *out)
     KJ_TRY(kj_option_duration(options, "deadline", &out->deadline_ms));
     KJ_TRY(kj_option_count(options, "evals", 1, &out->limit.evals));
     KJ_TRY(kj_option_count(options, "seed", 0, &seed));
-    KJ_TRY(read_cache(options, &out->is_cache_warm));
+    KJ_TRY(read_manner(options, out));
     KJ_TRY(kj_option_flag(options, "deterministic", &out->is_deterministic));
     KJ_TRY(kj_option_bytes(options, "max_workspace", NULL, &out->max_workspace_bytes));
     out->seed = (uint64_t)seed;

@@ -10,6 +10,8 @@ typedef enum kj_effort_level { KJ_STORED, KJ_INSTANT, KJ_BACKGROUND, KJ_TUNE } k
 typedef struct kj_request {
     kj_effort_level level;
     kj_effort limit; /* 30 s if the options give neither a budget nor evals */
+    kj_strategy strategy;
+    bool stops_early;
     uint64_t seed;
     double deadline_ms;
     bool is_cache_warm, is_deterministic;

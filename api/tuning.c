@@ -59,6 +59,8 @@ static void brief_tuner(campaign *self, size_t bucket_count)
         .expected = request->expected,
         .limit = {request->limit.evals ? (request->limit.evals - 1) / shares + 1 : 0,
                   request->limit.ms / (double)shares},
+        .strategy = request->strategy,
+        .stops_early = request->stops_early,
         .seed = request->seed,
         .deadline_ms = request->deadline_ms,
         .is_cache_warm = request->is_cache_warm,
@@ -117,12 +119,23 @@ static kj_tuned as_stored(const campaign *self)
     return tuned;
 }
 
-static kjit_status borrow_hints(campaign *self)
+/* The winners of the nearest problems, as like themselves as this space allows. */
+static kjit_status borrow_hints(campaign *self, kj_models models)
 {
-    kj_names nearest;
-    KJ_TRY(kj_store_nearest(self->chooser.store, &self->key, self->chooser.arena, &nearest));
-    for (size_t i = 0; i < nearest.count && i < MAX_BORROWED_HINTS; i++)
-        KJ_NEED(KJ_PUSH(self->chooser.arena, &self->tuning.hints, nearest.items[i]));
+    kj_arena *arena = self->chooser.arena;
+    const kj_space *space = &self->chooser.space;
+    kj_names nearest, *hints = &self->tuning.hints;
+    KJ_TRY(kj_store_nearest(self->chooser.store, &self->key, models, arena, &nearest));
+    size_t most = hints->count + MAX_BORROWED_HINTS;
+    for (size_t i = 0; i < nearest.count && hints->count < most; i++) {
+        kj_config config;
+        const char *hint;
+        if (kj_config_adapt(space, nearest.items[i], &config) != KJIT_OK)
+            continue;
+        KJ_NEED(hint = kj_config_text(arena, space, &config));
+        if (kj_find_name(*hints, hint) < 0)
+            KJ_NEED(KJ_PUSH(arena, hints, hint));
+    }
     return KJIT_OK;
 }
 
@@ -164,8 +177,11 @@ static kjit_status search(campaign *self, kj_tuned *out)
     if (self->tops_up && tuning->limit.ms > 0)
         tuning->limit.ms = budget_left_ms(tuning->limit.ms, tuning->history);
     kj_log("tune: %s: searching on from %zu trials", self->key.problem, tuning->history.count);
-    KJ_TRY(borrow_hints(self));
     KJ_TRY(kj_chooser_find_space(&self->chooser));
+    if (tuning->strategy == KJ_GENETIC) {
+        KJ_TRY(borrow_hints(self, KJ_THIS_MODEL));
+        KJ_TRY(borrow_hints(self, KJ_OTHER_MODELS));
+    }
     tuning->problem = self->chooser.problem;
     KJ_TRY(kj_tune(self->chooser.arena, tuning, out));
     self->ctx->tally.compiled += out->compiled;

@@ -3,7 +3,8 @@
 
 typedef struct walk {
     const kj_subspace *subspace;
-    kj_config start; /* each parameter's values are tried outwards from its choice here */
+    kj_config start;        /* each parameter's values are tried outwards from its choice here */
+    const kj_config *floor; /* if not null, configs before it are passed over */
     kj_config config;
     kj_value slots[KJ_MAX_PARAMETERS];
     kj_config_visitor *visit;
@@ -30,6 +31,45 @@ static const kj_constraint *find_obstacle(walk *w, size_t depth)
         return constraint;
     }
     return NULL;
+}
+
+static int compare_first(const kj_config *a, const kj_config *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (a->choices[i] != b->choices[i])
+            return a->choices[i] - b->choices[i];
+    return 0;
+}
+
+/* The place of a listed config that shares its first `count` choices with `config`, or -1. */
+static ptrdiff_t find_listed(kj_configs listed, const kj_config *config, size_t count)
+{
+    for (size_t low = 0, high = listed.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        int order = compare_first(&listed.items[middle], config, count);
+        if (order == 0)
+            return (ptrdiff_t)middle;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return -1;
+}
+
+/* Whether the value at `depth` is ruled out. If so, `*causes` has a bit for each parameter that has a part in that. */
+static bool is_ruled_out(walk *w, size_t depth, uint64_t *causes)
+{
+    kj_configs listed = w->subspace->listed;
+    *causes = UINT64_MAX;
+    if (w->floor && compare_first(&w->config, w->floor, depth + 1) < 0)
+        return true;
+    if (listed.count && find_listed(listed, &w->config, depth + 1) < 0)
+        return true;
+    const kj_constraint *obstacle = find_obstacle(w, depth);
+    if (obstacle)
+        *causes = obstacle->test->slots;
+    return obstacle;
 }
 
 /* The `nth` closest index to `centre` among `count`, the lower one first. */
@@ -59,9 +99,8 @@ static bool descend(walk *w, size_t depth, uint64_t *culprits)
         w->config.choices[depth] = (uint16_t)choice;
         w->slots[depth] = values.list.items[choice];
 
-        const kj_constraint *obstacle = find_obstacle(w, depth);
-        uint64_t causes = obstacle ? obstacle->test->slots : 0;
-        if (!obstacle && !descend(w, depth + 1, &causes))
+        uint64_t causes;
+        if (!is_ruled_out(w, depth, &causes) && !descend(w, depth + 1, &causes))
             return false;
         if (!(causes >> depth & 1)) {
             *culprits = causes;
@@ -89,11 +128,45 @@ bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *vi
     return descend(&w, 0, &(uint64_t){0});
 }
 
+bool kj_space_walk_from(const kj_space *space, kj_config first, kj_config_visitor *visit, void *user)
+{
+    walk w = start_walk(space, &(kj_config){.subspace = first.subspace}, SIZE_MAX, visit, user);
+    w.floor = &first;
+    return descend(&w, 0, &(uint64_t){0});
+}
+
+static bool count_down(void *left, const kj_config *config)
+{
+    (void)config;
+    return --*(double *)left >= 0;
+}
+
+bool kj_space_is_within(const kj_space *space, double count)
+{
+    enum { STEPS = 1000000 };
+    for (size_t i = 0; i < space->count; i++) {
+        walk w = start_walk(space, &(kj_config){.subspace = (uint16_t)i}, STEPS, count_down, &count);
+        if (!descend(&w, 0, &(uint64_t){0}))
+            return false;
+    }
+    return true;
+}
+
 static bool take_first(void *found, const kj_config *config)
 {
     (void)config;
     *(bool *)found = true;
     return false;
+}
+
+bool kj_config_repair_within(const kj_space *space, size_t steps, kj_config *config)
+{
+    bool found = false;
+    walk w = start_walk(space, config, steps, take_first, &found);
+    descend(&w, 0, &(uint64_t){0});
+    if (found)
+        *config = w.config;
+    return found;
 }
 
 kjit_status kj_config_repair(const kj_space *space, kj_config *config)
@@ -126,6 +199,11 @@ kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *r
 {
     /* Drawing until one is valid is uniform; repair is for spaces too sparse for that. */
     enum { DRAWS = 200 };
+    kj_configs listed = space->items[subspace].listed;
+    if (listed.count) {
+        *out = listed.items[kj_random_below(random, listed.count)];
+        return KJIT_OK;
+    }
     *out = (kj_config){.subspace = (uint16_t)subspace};
     for (int draw = 0; draw < DRAWS; draw++) {
         for (size_t i = 0; i < space->items[subspace].parameters.count; i++) {
@@ -138,6 +216,17 @@ kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *r
     return kj_config_repair(space, out);
 }
 
+int kj_config_compare(const void *a, const void *b)
+{
+    return compare_first(a, b, KJ_MAX_PARAMETERS);
+}
+
+ptrdiff_t kj_config_place(const kj_space *space, const kj_config *config)
+{
+    const kj_subspace *subspace = &space->items[config->subspace];
+    return find_listed(subspace->listed, config, subspace->parameters.count);
+}
+
 bool kj_config_is_valid(const kj_space *space, const kj_config *config)
 {
     const kj_subspace *subspace = &space->items[config->subspace];
@@ -147,7 +236,7 @@ bool kj_config_is_valid(const kj_space *space, const kj_config *config)
     KJ_EACH (constraint, subspace->constraints)
         if (!meets(constraint, slots))
             return false;
-    return true;
+    return !subspace->listed.count || kj_config_place(space, config) >= 0;
 }
 
 double kj_space_combinations(const kj_space *space, size_t subspace)

@@ -23,22 +23,31 @@ typedef struct kj_constraint {
     const char *text;    /* as errors quote it */
 } kj_constraint;
 
-/* The configs of one variant. */
-typedef struct kj_subspace {
-    const char *variant; /* null for a user's template, which has only one */
-    KJ_LIST(kj_parameter) parameters;
-    KJ_LIST(kj_constraint) constraints;
-} kj_subspace;
-
-/* Each subspace has at least one valid config. The first is the default variant's. */
-typedef KJ_LIST(kj_subspace) kj_space;
-
 /* A subspace, and an index into the values of each of its parameters. The other choices are 0, so configs may be
  * compared and hashed as bytes. */
 typedef struct kj_config {
     uint16_t subspace;
     uint16_t choices[KJ_MAX_PARAMETERS];
 } kj_config;
+
+typedef KJ_LIST(kj_config) kj_configs;
+
+/* The configs of one variant. */
+typedef struct kj_subspace {
+    const char *variant; /* null for a user's template, which has only one */
+    KJ_LIST(kj_parameter) parameters;
+    KJ_LIST(kj_constraint) constraints;
+    kj_configs listed; /* if there are any, no other config is valid. In order, and distinct */
+} kj_subspace;
+
+/* Each subspace has at least one valid config. The first is the default variant's. */
+typedef KJ_LIST(kj_subspace) kj_space;
+
+/* The order of configs within a subspace, for qsort: by the first choice, then the second, and so on. */
+int kj_config_compare(const void *a, const void *b);
+
+/* The place of a config among those that its subspace lists, or -1. */
+ptrdiff_t kj_config_place(const kj_space *space, const kj_config *config);
 
 bool kj_config_is_valid(const kj_space *space, const kj_config *config);
 
@@ -48,9 +57,15 @@ const char *kj_config_text(kj_arena *arena, const kj_space *space, const kj_conf
 /* The reverse. Fails unless `text` names exactly one valid config of this space. */
 kjit_status kj_config_parse(const kj_space *space, const char *text, kj_config *out);
 
+/* The valid config most like one of another space, as for another shape or device. Fails if its variant is not here. */
+kjit_status kj_config_adapt(const kj_space *space, const char *text, kj_config *out);
+
 /* Makes `*config` valid. Parameters are settled in order, each at the value closest in its list to the one it had that
  * still leaves a valid config. If the subspace has none, the error says which constraint is to blame. */
 kjit_status kj_config_repair(const kj_space *space, kj_config *config);
+
+/* The same, but gives false, with no error, after trying so many values. */
+bool kj_config_repair_within(const kj_space *space, size_t steps, kj_config *config);
 
 /* The preferred values, repaired. Subspace 0 gives the space's default config. */
 kjit_status kj_space_default(const kj_space *space, size_t subspace, kj_config *out);
@@ -62,6 +77,10 @@ kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *r
  * soon as its parameters are bound. Gives false if `visit` stopped the walk. */
 typedef bool kj_config_visitor(void *user, const kj_config *config);
 bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user);
+bool kj_space_walk_from(const kj_space *space, kj_config first, kj_config_visitor *visit, void *user);
+
+/* Whether the space has at most so many valid configs. One that takes long to count does not. */
+bool kj_space_is_within(const kj_space *space, double count);
 
 /* The number of configs in a subspace, valid or not. */
 double kj_space_combinations(const kj_space *space, size_t subspace);

@@ -3,8 +3,8 @@
 #include "cli/json.h"
 
 static const kj_command *const COMMANDS[] = {
-    &kj_devices_command, &kj_ops_command,  &kj_run_command,   &kj_tune_command,
-    &kj_bench_command,   &kj_show_command, &kj_store_command,
+    &kj_devices_command, &kj_ops_command,  &kj_run_command,    &kj_tune_command,
+    &kj_bench_command,   &kj_show_command, &kj_replay_command, &kj_store_command,
 };
 
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const kj_command *) };
@@ -48,6 +48,16 @@ const char *kj_call_flag(const kj_call *call, kj_flag flag)
 {
     kj_names values = call->flags[flag];
     return values.count ? values.items[values.count - 1] : NULL;
+}
+
+kjit_status kj_call_options(const kj_call *call, unsigned flags, kj_words *options)
+{
+    for (int flag = 0; flag < KJ_FLAG_COUNT; flag++) {
+        kj_word option = {FLAGS[flag].name + strlen("--"), kj_call_flag(call, (kj_flag)flag)};
+        if (option.value && flags >> flag & 1)
+            KJ_NEED(KJ_PUSH(call->arena, options, option));
+    }
+    return KJIT_OK;
 }
 
 kjit_status kj_call_limit_words(const kj_call *call, size_t limit)

@@ -1,7 +1,7 @@
 /* Commands, their flags, and one call of a command: what was asked, and the answer. */
 #pragma once
 
-#include "base/text.h"
+#include "base/words.h"
 
 #include <jansson.h>
 
@@ -34,7 +34,9 @@ enum { KJ_FLAG_COUNT = KJ_FLAG_VERSION + 1 };
 
 /* Sets of flags. */
 #define KJ_TAKES(name) (1U << KJ_FLAG_##name)
-#define KJ_TUNING_FLAGS (KJ_TAKES(BUDGET) | KJ_TAKES(EVALS) | KJ_TAKES(SEED) | KJ_TAKES(DEADLINE) | KJ_TAKES(CACHE))
+#define KJ_TUNING_FLAGS                                                                                                \
+    (KJ_TAKES(BUDGET) | KJ_TAKES(EVALS) | KJ_TAKES(STRATEGY) | KJ_TAKES(STOP) | KJ_TAKES(SEED) | KJ_TAKES(DEADLINE) |  \
+     KJ_TAKES(CACHE))
 #define KJ_COMMON_FLAGS (KJ_TAKES(DEVICE) | KJ_TAKES(STORE) | KJ_TAKES(JSON) | KJ_TAKES(HELP) | KJ_TAKES(VERSION))
 
 typedef struct kj_call {
@@ -60,7 +62,7 @@ typedef struct kj_command {
 } kj_command;
 
 extern const kj_command kj_devices_command, kj_ops_command, kj_run_command, kj_tune_command, kj_bench_command,
-    kj_show_command, kj_store_command;
+    kj_show_command, kj_replay_command, kj_store_command;
 
 /* For the details of a command that takes a spec. */
 #define KJ_SPEC_HELP                                                                                                   \
@@ -72,6 +74,9 @@ kjit_status kj_call_parse(kj_call *call, kj_names arguments);
 
 /* The last value given for a flag, or null. That of a flag that takes none is empty. */
 const char *kj_call_flag(const kj_call *call, kj_flag flag);
+
+/* Appends those of a set of flags that the call has, each as the option of the same name. */
+kjit_status kj_call_options(const kj_call *call, unsigned flags, kj_words *options);
 
 /* Fails if the call has more than `limit` words. */
 kjit_status kj_call_limit_words(const kj_call *call, size_t limit);

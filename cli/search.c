@@ -78,6 +78,8 @@ static void add_summary(kj_text *text, const kj_problem *problem, const kj_tuned
     const kj_winner *winner = &tuned->winner;
     kj_text_add(text, "trials    %" PRId64 " (%" PRId64 " new, %" PRId64 " failed)%s\n", tuned->trials, tuned->measured,
                 tuned->failed, winner->exhaustive ? ": every valid config" : "");
+    if (tuned->stopped_early)
+        kj_text_add(text, "%10sstopped early, as gains had dried up; --stop limit goes on\n", "");
     if (winner->default_ms > 0) {
         kj_text_add(text, "default   ");
         kj_text_add_speed(text, problem, winner->default_ms);
@@ -133,7 +135,8 @@ static json_t *describe_finding(const kj_job *job, const kj_finding *finding)
                           {"best_ms", kj_json_measure(winner->ms)}, {"default_ms", kj_json_measure(winner->default_ms)},
                           {"best_gflops", kj_json_measure(kj_giga_per_second(flops, winner->ms))},
                           {"default_gflops", kj_json_measure(kj_giga_per_second(flops, winner->default_ms))},
-                          {"exhaustive", json_boolean(winner->exhaustive)});
+                          {"exhaustive", json_boolean(winner->exhaustive)},
+                          {"stopped_early", json_boolean(tuned->stopped_early)});
 }
 
 /* The whole has the counts of all its buckets, and the config and times of the last. */

@@ -39,8 +39,8 @@ static double distance(const kj_store_key *key, kj_blob sizes)
     return wire.failed || wire.rest.bytes ? INFINITY : sum;
 }
 
-#define WALK(direction)                                                                                                \
-    "SELECT scale, sizes, config FROM problems CROSS JOIN winners ON problem = id AND model = :model"                  \
+#define WALK(model, direction)                                                                                         \
+    "SELECT scale, sizes, config FROM problems CROSS JOIN winners ON problem = id AND model " model " :model"          \
     " WHERE family = :family AND scale " direction
 
 static kjit_status walk(kj_db *db, const char *sql, const kj_store_key *key, kj_key_ids ids, kj_arena *arena,
@@ -59,23 +59,28 @@ static kjit_status walk(kj_db *db, const char *sql, const kj_store_key *key, kj_
     return query.status;
 }
 
-static kjit_status find_nearest(kj_db *db, const kj_store_key *key, kj_arena *arena, kj_names *out)
+static const char *const WALKS[][2] = {
+    [KJ_THIS_MODEL] = {WALK("=", ">= :scale ORDER BY scale"), WALK("=", "< :scale ORDER BY scale DESC")},
+    [KJ_OTHER_MODELS] = {WALK("IS NOT", ">= :scale ORDER BY scale"), WALK("IS NOT", "< :scale ORDER BY scale DESC")},
+};
+
+static kjit_status find_nearest(kj_db *db, const kj_store_key *key, kj_models models, kj_arena *arena, kj_names *out)
 {
     kj_key_ids ids;
     shortlist list = {0};
     KJ_TRY(kj_key_find(db, key, &ids));
-    KJ_TRY(walk(db, WALK(">= :scale ORDER BY scale"), key, ids, arena, &list));
-    KJ_TRY(walk(db, WALK("< :scale ORDER BY scale DESC"), key, ids, arena, &list));
+    KJ_TRY(walk(db, WALKS[models][0], key, ids, arena, &list));
+    KJ_TRY(walk(db, WALKS[models][1], key, ids, arena, &list));
     for (size_t i = 0; i < list.count; i++)
         KJ_NEED(KJ_PUSH(arena, out, list.items[i].config));
     return KJIT_OK;
 }
 
-kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_names *out)
+kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_models models, kj_arena *arena, kj_names *out)
 {
     *out = (kj_names){0};
     kjit_status status = kj_store_begin(store, KJ_READING);
     if (status == KJIT_OK)
-        status = kj_store_end(store, find_nearest(&store->db, key, arena, out));
+        status = kj_store_end(store, find_nearest(&store->db, key, models, arena, out));
     return status == KJIT_ERROR_STORE ? KJIT_OK : status;
 }

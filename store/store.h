@@ -64,10 +64,13 @@ kjit_status kj_store_find_winner(kj_store *store, const kj_store_key *key, kj_ar
  * stamp. */
 kjit_status kj_store_keep_winner(kj_store *store, const kj_store_key *key, const kj_winner *winner, const char *raced);
 
-/* The configs of the winners on the key's model whose problems are of its family, nearest first, fresh or
+typedef enum kj_models { KJ_THIS_MODEL, KJ_OTHER_MODELS } kj_models;
+
+/* The configs of the winners on these models whose problems are of the key's family, nearest first, fresh or
  * not. The distance is the sum of the logarithms of the sizes' ratios. A store that can't be read has none. */
 enum { KJ_MAX_NEAREST = 8 };
-kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_names *out);
+kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_models models, kj_arena *arena,
+                             kj_names *out);
 
 /* Counts one more request for a problem that has no winner, unless the store is in use just now. Keeping a winner
  * that is not busy clears the count. */

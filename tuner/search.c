@@ -1,45 +1,61 @@
 #include "tuner/search.h"
 
 #include "base/hash.h"
+#include "tuner/breed.h"
 
 #include <math.h>
 
 enum {
     BUCKETS = 4096,
-    ELITE = 8,       /* the configs of a subspace that may become parents */
     FAIR_CHANCE = 2, /* configs that every subspace gets, however far behind it is */
-    FOUNDERS = 5,    /* configs that a subspace gets before any are bred */
-    ATTEMPTS = 64,   /* at breeding an unseen config, before looking for one in order */
+    DRAWS = 64,      /* for an unseen config, before looking for one in order */
+
+    FOUNDERS = 10,     /* configs before any is bred, unless some were suggested */
+    LEAST_PARENTS = 3, /* in a subspace */
+    BROOD = 400,       /* offspring for the model to choose among */
+    ELITE = 48,        /* the best, which the model always sees */
+
+    /* The model chooses one more at a time for each so many trials, which keeps down its cost for each. */
+    TRIALS_PER_SIBLING = 100,
+    MAX_LITTER = 16,
+
+    PATIENCE = 60, /* trials without a gain; and half as many more as it took to reach the last */
 };
 
-static const double IMMIGRANT_RATE = 0.05;
-static const double NEXT_RANK_RATE = 0.25;
-static const double CROSSOVER_RATE = 0.2;
-static const double FURTHER_MUTATION_RATE = 0.25;
-static const double NEIGHBOUR_RATE = 0.6;
+static const double GAIN = 0.99; /* the ratio of costs that counts as one */
 
 typedef struct member {
-    kj_config config;
-    double cost;
+    kj_observation observation;
     struct member *next_in_bucket;
 } member;
 
+typedef struct offspring {
+    kj_config config;
+    double promise;
+} offspring;
+
 /* Variants share no parameters, so each subspace evolves apart. */
 typedef struct population {
-    const member *elite[ELITE]; /* cheapest first */
-    size_t elite_count;
-    size_t seen, told;
+    kj_ranking ranking; /* those told */
+    size_t seen;
+    kj_model *model;
+    offspring litter[MAX_LITTER + 1]; /* chosen, and yet to be asked, best first; the last is room to drop one into */
+    size_t litter_count;
+    kj_config unseen_from; /* all before it have been seen */
     bool is_exhausted;
 } population;
 
 struct kj_search {
     kj_arena *arena;
     const kj_space *space;
+    kj_strategy strategy;
     kj_random random;
     population *populations;
     member *buckets[BUCKETS];
-    KJ_LIST(kj_config) suggestions;
+    kj_configs suggestions;
     size_t suggestions_taken, defaults_taken;
+    size_t seen, told, told_at_gain;
+    double cost_at_gain;
 };
 
 /* ---- What has been seen ---- */
@@ -53,7 +69,7 @@ static size_t bucket_of(const kj_config *config)
 static member *find_member(const kj_search *search, const kj_config *config)
 {
     member *each = search->buckets[bucket_of(config)];
-    while (each && memcmp(&each->config, config, sizeof *config) != 0)
+    while (each && memcmp(&each->observation.config, config, sizeof *config) != 0)
         each = each->next_in_bucket;
     return each;
 }
@@ -64,92 +80,24 @@ static member *add_member(kj_search *search, const kj_config *config)
     member *added = KJ_NEW(search->arena, member, 1), **bucket = &search->buckets[bucket_of(config)];
     if (!added)
         return NULL;
-    *added = (member){.config = *config, .next_in_bucket = *bucket};
+    *added = (member){.observation.config = *config, .next_in_bucket = *bucket};
     *bucket = added;
     search->populations[config->subspace].seen++;
+    search->seen++;
     return added;
 }
 
-static void offer_to_elite(population *group, const member *newcomer)
+static double best_cost(const population *group)
 {
-    size_t place = group->elite_count;
-    if (group->elite_count < ELITE)
-        group->elite_count++;
-    for (; place > 0 && newcomer->cost < group->elite[place - 1]->cost; place--)
-        if (place < ELITE)
-            group->elite[place] = group->elite[place - 1];
-    if (place < ELITE)
-        group->elite[place] = newcomer;
+    return group->ranking.count ? group->ranking.items[0]->cost : INFINITY;
 }
-
-/* ---- Breeding ---- */
 
 static bool chance(kj_search *search, double probability)
 {
     return kj_random_unit(&search->random) < probability;
 }
 
-/* By rank, and steeply: a search has dozens of trials, not thousands. */
-static const kj_config *pick_parent(kj_search *search, const population *group)
-{
-    size_t rank = 0;
-    while (rank + 1 < group->elite_count && chance(search, NEXT_RANK_RATE))
-        rank++;
-    return &group->elite[rank]->config;
-}
-
-static void cross(kj_search *search, kj_config *child, const kj_config *other)
-{
-    for (size_t i = 0; i < search->space->items[child->subspace].parameters.count; i++)
-        if (chance(search, 0.5))
-            child->choices[i] = other->choices[i];
-}
-
-/* Another of `count` choices. Lists of values are mostly in order, so a neighbour is the likeliest to do as well. */
-static size_t other_choice(kj_search *search, size_t choice, size_t count)
-{
-    if (!chance(search, NEIGHBOUR_RATE))
-        return (choice + 1 + kj_random_below(&search->random, count - 1)) % count;
-    bool goes_up = choice == 0 || (choice + 1 < count && chance(search, 0.5));
-    return goes_up ? choice + 1 : choice - 1;
-}
-
-/* Changes one parameter, and each time one more with probability `further`. */
-static void mutate(kj_search *search, kj_config *child, double further)
-{
-    const kj_subspace *subspace = &search->space->items[child->subspace];
-    size_t free_genes[KJ_MAX_PARAMETERS], left = 0;
-    for (size_t i = 0; i < subspace->parameters.count; i++)
-        if (subspace->parameters.items[i].values.list.count > 1)
-            free_genes[left++] = i;
-
-    while (left > 0) {
-        size_t picked = kj_random_below(&search->random, left), gene = free_genes[picked];
-        size_t count = subspace->parameters.items[gene].values.list.count;
-        child->choices[gene] = (uint16_t)other_choice(search, child->choices[gene], count);
-        free_genes[picked] = free_genes[--left];
-        if (!chance(search, further))
-            break;
-    }
-}
-
-/* One valid offspring, which may have been seen. Fails only where valid configs are too rare to find. */
-static kjit_status breed(kj_search *search, size_t subspace, kj_config *out)
-{
-    const population *group = &search->populations[subspace];
-    bool is_founder = group->seen < FOUNDERS;
-    if (group->elite_count == 0 || chance(search, is_founder ? 0.5 : IMMIGRANT_RATE))
-        return kj_space_sample(search->space, subspace, &search->random, out);
-
-    *out = *pick_parent(search, group);
-    if (is_founder)
-        mutate(search, out, 0.75);
-    else if (chance(search, CROSSOVER_RATE))
-        cross(search, out, &group->elite[kj_random_below(&search->random, group->elite_count)]->config);
-    else
-        mutate(search, out, FURTHER_MUTATION_RATE);
-    return kj_config_repair(search->space, out);
-}
+/* ---- Choosing within a subspace. Each gives false if it finds no unseen config ---- */
 
 typedef struct hunt {
     const kj_search *search;
@@ -163,24 +111,90 @@ static bool skip_seen(void *user, const kj_config *config)
     return kj_search_knows(wanted->search, config);
 }
 
-/* The offspring that is worth a trial: the first unseen one. Gives false if the subspace has none. */
-static bool choose_offspring(kj_search *search, size_t subspace, kj_config *out)
+static bool choose_in_order(kj_search *search, size_t subspace, kj_config *out)
 {
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
-        if (breed(search, subspace, out) == KJIT_OK && !kj_search_knows(search, out))
+    kj_config *from = &search->populations[subspace].unseen_from;
+    from->subspace = (uint16_t)subspace;
+    bool is_found = !kj_space_walk_from(search->space, *from, skip_seen, &(hunt){search, from});
+    *out = *from;
+    return is_found;
+}
+
+static bool choose_at_random(kj_search *search, size_t subspace, kj_config *out)
+{
+    for (int draw = 0; draw < DRAWS; draw++)
+        if (kj_space_sample(search->space, subspace, &search->random, out) == KJIT_OK && !kj_search_knows(search, out))
             return true;
-    return !kj_space_walk(search->space, subspace, skip_seen, &(hunt){search, out});
+    return false;
+}
+
+/* To all that is known, or if that is too much, to the elite and an even spread of the rest. */
+static void fit_model(population *group)
+{
+    const kj_observation *chosen[KJ_MAX_OBSERVATIONS];
+    size_t told = group->ranking.count, count = told < KJ_MAX_OBSERVATIONS ? told : KJ_MAX_OBSERVATIONS;
+    for (size_t i = 0; i < count; i++)
+        chosen[i] =
+            group->ranking.items[i <= ELITE ? i : ELITE + (i - ELITE) * (told - 1 - ELITE) / (count - 1 - ELITE)];
+    kj_model_fit(group->model, chosen, count);
+}
+
+/* Keeps the `size` most promising in the litter. */
+static void offer(population *group, size_t size, const kj_config *config)
+{
+    offspring *litter = group->litter;
+    for (size_t i = 0; i < group->litter_count; i++)
+        if (memcmp(&litter[i].config, config, sizeof *config) == 0)
+            return;
+    size_t at = group->litter_count;
+    double promise = kj_model_promise(group->model, config, at < size ? 0 : litter[at - 1].promise);
+    group->litter_count += at < size;
+    for (; at > 0 && litter[at - 1].promise < promise; at--)
+        litter[at] = litter[at - 1];
+    litter[at] = (offspring){*config, promise};
+}
+
+static void breed_litter(kj_search *search, population *group)
+{
+    size_t size = 1 + group->ranking.count / TRIALS_PER_SIBLING;
+    fit_model(group);
+    for (int i = 0; i < BROOD; i++) {
+        kj_config child;
+        if (kj_breed(search->space, group->ranking, &search->random, &child) && !kj_search_knows(search, &child))
+            offer(group, size < MAX_LITTER ? size : MAX_LITTER, &child);
+    }
+}
+
+static bool choose_by_evolution(kj_search *search, size_t subspace, kj_config *out)
+{
+    population *group = &search->populations[subspace];
+    bool is_early = search->seen < FOUNDERS && !search->suggestions.count;
+    if (is_early || group->ranking.count < LEAST_PARENTS || isinf(best_cost(group)))
+        return kj_draw_founder(search->space, subspace, &search->random, out) && !kj_search_knows(search, out);
+
+    if (group->litter_count == 0)
+        breed_litter(search, group);
+    if (group->litter_count == 0)
+        return false;
+    *out = group->litter[0].config;
+    memmove(group->litter, group->litter + 1, --group->litter_count * sizeof *group->litter);
+    return !kj_search_knows(search, out);
+}
+
+static bool choose(kj_search *search, size_t subspace, kj_config *out)
+{
+    return (search->strategy == KJ_GENETIC && choose_by_evolution(search, subspace, out)) ||
+           (search->strategy != KJ_EXHAUSTIVE && choose_at_random(search, subspace, out)) ||
+           choose_in_order(search, subspace, out);
 }
 
 /* ---- Sharing trials among subspaces ---- */
 
 /* In proportion to the cube of the speed that a subspace may yet reach: its best so far, times a hope that fades as
  * its trials mount. One whose configs have all failed counts as far behind, and one with no result yet as level. */
-static double share_of(const population *group, double best_cost)
+static double share_of(const population *group, double least_cost)
 {
-    if (group->is_exhausted)
-        return 0;
-    double speed = group->elite_count ? best_cost / group->elite[0]->cost : group->told ? 0.2 : 1;
+    double speed = isfinite(best_cost(group)) ? least_cost / best_cost(group) : group->ranking.count ? 0.2 : 1;
     double hope = 1 + 4 / fmax((double)group->seen, 1);
     return pow(fmax(speed, 0.01) * hope, 3);
 }
@@ -188,18 +202,18 @@ static double share_of(const population *group, double best_cost)
 /* Gives false if every subspace is exhausted. */
 static bool choose_subspace(kj_search *search, size_t *out)
 {
-    double best_cost = INFINITY, total = 0;
+    double least_cost = INFINITY, total = 0;
     for (size_t i = 0; i < search->space->count; i++) {
         const population *group = &search->populations[i];
         if (group->seen < FAIR_CHANCE && !group->is_exhausted) {
             *out = i;
             return true;
         }
-        if (group->elite_count)
-            best_cost = fmin(best_cost, group->elite[0]->cost);
+        least_cost = fmin(least_cost, best_cost(group));
     }
     for (size_t i = 0; i < search->space->count; i++) {
-        double share = share_of(&search->populations[i], best_cost);
+        const population *group = &search->populations[i];
+        double share = group->is_exhausted ? 0 : search->strategy == KJ_GENETIC ? share_of(group, least_cost) : 1;
         total += share;
         if (share > 0 && chance(search, share / total))
             *out = i;
@@ -223,13 +237,18 @@ static kjit_status take_opening(kj_search *search, kj_config *out, bool *found)
     return KJIT_OK;
 }
 
-kjit_status kj_search_create(kj_arena *arena, const kj_space *space, uint64_t seed, kj_search **out)
+kjit_status kj_search_create(kj_arena *arena, const kj_space *space, kj_strategy strategy, uint64_t seed,
+                             kj_search **out)
 {
     kj_search *search;
     KJ_NEED(search = KJ_NEW(arena, kj_search, 1));
     KJ_NEED(search->populations = KJ_NEW(arena, population, space->count));
     search->arena = arena;
     search->space = space;
+    search->strategy = strategy;
+    search->cost_at_gain = INFINITY;
+    for (size_t i = 0; i < space->count; i++)
+        KJ_NEED(search->populations[i].model = kj_model_create(arena, &space->items[i]));
     search->random = (kj_random){seed};
     *out = search;
     return KJIT_OK;
@@ -245,7 +264,7 @@ kjit_status kj_search_ask(kj_search *search, kj_config *out, bool *found)
 {
     KJ_TRY(take_opening(search, out, found));
     for (size_t subspace = 0; !*found && choose_subspace(search, &subspace);) {
-        *found = choose_offspring(search, subspace, out);
+        *found = choose(search, subspace, out);
         search->populations[subspace].is_exhausted = !*found;
     }
     if (*found)
@@ -258,13 +277,26 @@ kjit_status kj_search_tell(kj_search *search, const kj_config *config, double co
     member *told = find_member(search, config);
     if (!told)
         KJ_NEED(told = add_member(search, config));
-    told->cost = cost;
+    told->observation.cost = cost;
 
     population *group = &search->populations[config->subspace];
-    group->told++;
-    if (isfinite(cost))
-        offer_to_elite(group, told);
+    KJ_NEED(KJ_PUSH(search->arena, &group->ranking, &told->observation));
+    size_t rank = group->ranking.count - 1;
+    for (; rank > 0 && group->ranking.items[rank - 1]->cost > cost; rank--)
+        group->ranking.items[rank] = group->ranking.items[rank - 1];
+    group->ranking.items[rank] = &told->observation;
+
+    search->told++;
+    if (cost < GAIN * search->cost_at_gain) {
+        search->cost_at_gain = cost;
+        search->told_at_gain = search->told;
+    }
     return KJIT_OK;
+}
+
+bool kj_search_has_dried_up(const kj_search *search)
+{
+    return isfinite(search->cost_at_gain) && search->told - search->told_at_gain >= PATIENCE + search->told_at_gain / 2;
 }
 
 bool kj_search_knows(const kj_search *search, const kj_config *config)

@@ -34,6 +34,7 @@ typedef struct tuner {
 
     double abandon_ms; /* when the candidate in hand is given up; INFINITY if never */
     bool is_out_of_time;
+    bool may_stop_early, has_stopped_early;
 } tuner;
 
 /* ---- Before the first trial ---- */
@@ -106,9 +107,10 @@ static kjit_status prepare(tuner *self, kj_arena *arena, const kj_tuning *tuning
         .max_trials = kj_problem_is_trivial(tuning->problem) ? 1 : evals,
         .max_queued = tuning->rest ? 1 : queue_length(tuning->facts),
         .abandon_ms = INFINITY,
+        .may_stop_early = tuning->stops_early,
     };
     KJ_TRY(kj_ledger_open(arena, tuning, &self->ledger));
-    KJ_TRY(kj_search_create(arena, tuning->space, tuning->seed, &self->search));
+    KJ_TRY(kj_search_create(arena, tuning->space, tuning->strategy, tuning->seed, &self->search));
     return take_up_the_past(self);
 }
 
@@ -229,12 +231,24 @@ static bool rest(kj_ledger *ledger)
     return !ledger->is_interrupted;
 }
 
+/* A space that the limits can cover is worth finishing. That is judged once, since counting takes time. */
+static bool stops_early(tuner *self)
+{
+    const kj_ledger *ledger = &self->ledger;
+    if (!self->may_stop_early || ledger->trial_ms == 0 || !kj_search_has_dried_up(self->search))
+        return false;
+    self->may_stop_early = false;
+    double affordable = (double)ledger->tried.count + (ledger->end_ms - kj_now_ms()) / ledger->trial_ms;
+    return !kj_space_is_within(self->tuning->space, fmin(affordable, (double)self->max_trials));
+}
+
 static kjit_status run_search(tuner *self)
 {
     while (rest(&self->ledger)) {
         KJ_TRY(fill_queue(self));
         self->is_out_of_time = self->queued > 0 && !has_time_for_trial(self);
-        if (self->queued == 0 || self->is_out_of_time)
+        self->has_stopped_early = self->queued > 0 && stops_early(self);
+        if (self->queued == 0 || self->is_out_of_time || self->has_stopped_early)
             break;
         KJ_TRY(kj_lab_is_up(&self->lab) ? try_head(self) : kj_lab_start(&self->lab));
     }
@@ -265,9 +279,9 @@ static kjit_status search_and_race(tuner *self, kj_arena *arena, kj_candidate **
                        self->tuning->problem->text, ledger->tried.count, by_default->config,
                        kj_outcome_name(by_default->outcome), by_default->reason);
 
-    /* What is left of a budget that ended the search is too little to use. It counts as spent, so that asking for the
-     * same effort again finds it met. */
-    if (self->is_out_of_time) {
+    /* What is left of a budget is too little to use, or of no use. It counts as spent, so that asking for the same
+     * effort again finds it met. */
+    if (self->is_out_of_time || (self->has_stopped_early && isfinite(ledger->end_ms))) {
         by_default->spent_ms += fmax(ledger->end_ms - kj_now_ms(), 0);
         KJ_TRY(kj_ledger_keep(ledger, ledger->default_candidate));
     }
@@ -325,6 +339,7 @@ kjit_status kj_tune(kj_arena *arena, const kj_tuning *tuning, kj_tuned *out)
         .measured = self.ledger.measured,
         .compiled = self.lab.compiled,
         .interrupted = is_interrupted,
+        .stopped_early = self.has_stopped_early,
     };
     return describe_winner(&self, is_interrupted ? best_so_far(&self.ledger) : winner, arena, &out->winner);
 }

@@ -3,6 +3,7 @@
 
 #include "base/trial.h"
 #include "codegen/generate.h"
+#include "tuner/search.h"
 
 typedef struct kj_progress {
     int64_t trials, failed;     /* the history's included */
@@ -23,6 +24,8 @@ typedef struct kj_tuning {
     /* `evals` counts distinct configs, the history's included; `ms` is for this call, start-up and finals included.
      * The default config is tried whatever the limit. */
     kj_effort limit;
+    kj_strategy strategy;
+    bool stops_early; /* once gains dry up, unless the limits allow the whole space to be tried */
     uint64_t seed;
     double deadline_ms; /* for one run of a candidate; 0 derives it from the times seen so far */
     bool is_cache_warm; /* on a GPU, times runs without rotating among copies of the arrays */
@@ -54,7 +57,7 @@ typedef struct kj_tuned {
     int64_t trials, failed; /* the history's included */
     int64_t measured;       /* the trials of this call */
     int64_t compiled;
-    bool interrupted;
+    bool interrupted, stopped_early;
 } kj_tuned;
 
 /* An interrupted search skips the finals, returns at once with the best so far, and is no failure.

@@ -33,7 +33,7 @@ static void keep(kj_store_key key, const char *config, double ms)
 static kj_names nearest(kj_store_key key)
 {
     kj_names configs;
-    assert_ok(kj_store_nearest(store, &key, arena, &configs));
+    assert_ok(kj_store_nearest(store, &key, KJ_THIS_MODEL, arena, &configs));
     return configs;
 }
 

@@ -72,7 +72,7 @@ static configs drive(kj_search *search, size_t evals, size_t lag)
 static kj_search *new_search(const kj_space *space, uint64_t seed)
 {
     kj_search *search;
-    assert_ok(kj_search_create(arena, space, seed, &search));
+    assert_ok(kj_search_create(arena, space, KJ_GENETIC, seed, &search));
     return search;
 }
 

@@ -1,0 +1,19 @@
+/* Tables as spreadsheets save them: with commas, semicolons or tabs, any line ends, quotes and blank rows. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct kj_csv_row {
+    int line;
+    char **cells; /* one for each column, trimmed */
+} kj_csv_row;
+
+typedef struct kj_csv {
+    kj_names columns; /* distinct, and none is empty */
+    int header_line;
+    KJ_LIST(kj_csv_row) rows;
+} kj_csv;
+
+/* The cells are made in `text` itself. Decimal commas become points; a column that has both is an error, since one of
+ * them may be for thousands. Errors start `path:LINE:`. */
+kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, kj_csv *out);

@@ -1,0 +1,101 @@
+#include "tuner/breed.h"
+
+enum { REPAIR_STEPS = 200, FOUNDER_DRAWS = 8 };
+
+static const double IMMIGRANT_RATE = 0.1;
+static const double NEXT_RANK_RATE = 0.8;
+static const double CROSSOVER_RATE = 0.3;
+static const double FURTHER_MUTATION_RATE = 0.5;
+static const double NEIGHBOUR_RATE = 0.3;
+
+static bool chance(kj_random *random, double probability)
+{
+    return kj_random_unit(random) < probability;
+}
+
+static const kj_config *select_parent(kj_ranking ranking, kj_random *random)
+{
+    size_t rank = 0;
+    while (rank + 1 < ranking.count && chance(random, NEXT_RANK_RATE))
+        rank++;
+    return &ranking.items[rank]->config;
+}
+
+static void cross(const kj_subspace *subspace, kj_random *random, kj_config *child, const kj_config *other)
+{
+    for (size_t i = 0; i < subspace->parameters.count; i++)
+        if (chance(random, 0.5))
+            child->choices[i] = other->choices[i];
+}
+
+/* Another of `count` choices. Lists of values are mostly in order, so a neighbour is the likeliest to do as well. */
+static size_t other_choice(kj_random *random, size_t choice, size_t count)
+{
+    if (!chance(random, NEIGHBOUR_RATE))
+        return (choice + 1 + kj_random_below(random, count - 1)) % count;
+    bool goes_up = choice == 0 || (choice + 1 < count && chance(random, 0.5));
+    return goes_up ? choice + 1 : choice - 1;
+}
+
+/* Changes one parameter, and by chance more. */
+static void mutate(const kj_subspace *subspace, kj_random *random, kj_config *child)
+{
+    size_t free_genes[KJ_MAX_PARAMETERS], left = 0;
+    for (size_t i = 0; i < subspace->parameters.count; i++)
+        if (subspace->parameters.items[i].values.list.count > 1)
+            free_genes[left++] = i;
+
+    while (left > 0) {
+        size_t picked = kj_random_below(random, left), gene = free_genes[picked];
+        size_t count = subspace->parameters.items[gene].values.list.count;
+        child->choices[gene] = (uint16_t)other_choice(random, child->choices[gene], count);
+        free_genes[picked] = free_genes[--left];
+        if (!chance(random, FURTHER_MUTATION_RATE))
+            break;
+    }
+}
+
+static bool make_valid(const kj_space *space, kj_config *config)
+{
+    return kj_config_is_valid(space, config) || kj_config_repair_within(space, REPAIR_STEPS, config);
+}
+
+static void scramble(const kj_subspace *subspace, kj_random *random, kj_config *child)
+{
+    for (size_t i = 0; i < subspace->parameters.count; i++)
+        child->choices[i] = (uint16_t)kj_random_below(random, subspace->parameters.items[i].values.list.count);
+}
+
+bool kj_draw_founder(const kj_space *space, size_t subspace, kj_random *random, kj_config *out)
+{
+    int most = -1;
+    kj_config drawn;
+    for (int draw = 0; draw < FOUNDER_DRAWS && kj_space_sample(space, subspace, random, &drawn) == KJIT_OK; draw++) {
+        const kj_parameter *parameters = space->items[subspace].parameters.items;
+        int powers = 0;
+        for (size_t i = 0; i < space->items[subspace].parameters.count; i++)
+            powers += kj_is_power_of_two(parameters[i].values.list.items[drawn.choices[i]]);
+        if (powers > most) {
+            most = powers;
+            *out = drawn;
+        }
+    }
+    return most >= 0;
+}
+
+bool kj_breed(const kj_space *space, kj_ranking ranking, kj_random *random, kj_config *out)
+{
+    *out = *select_parent(ranking, random);
+    const kj_subspace *subspace = &space->items[out->subspace];
+    if (chance(random, IMMIGRANT_RATE)) {
+        scramble(subspace, random, out);
+        return make_valid(space, out);
+    }
+
+    bool is_crossed = chance(random, CROSSOVER_RATE);
+    if (is_crossed)
+        cross(subspace, random, out, select_parent(ranking, random));
+    if (!is_crossed || chance(random, 0.5))
+        mutate(subspace, random, out);
+    return make_valid(space, out);
+}
