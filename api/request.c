@@ -65,13 +65,34 @@ kjit_status kj_request_parse(kj_words options, kj_request *out)
     return KJIT_OK;
 }
 
+static kj_hash hash_on(kj_hash hash, const void *data, size_t bytes)
+{
+    return kj_hash_then(hash, data ? kj_hash_to_hex(kj_hash_bytes(data, bytes)).text : "");
+}
+
+/* A verdict rests on the expected results, and on all that they must be the results of. */
+static kj_hash hash_expectation(kj_hash hash, const kj_problem *problem, const kj_request *request)
+{
+    for (size_t i = 0; i < problem->arguments.count; i++) {
+        const char *fill = problem->arguments.items[i].fill.formula;
+        kj_blob input = request->inputs ? request->inputs[i] : (kj_blob){0};
+        hash = hash_on(hash_on(hash, input.data, input.bytes), request->expected[i].data, request->expected[i].bytes);
+        if (!input.data && fill && strstr(fill, KJ_FILL_RANDOM))
+            hash = hash_on(hash, &request->seed, sizeof request->seed);
+    }
+    KJ_EACH (scalar, problem->scalars)
+        hash = hash_on(hash, &scalar->value.integer, sizeof scalar->value.integer); /* or a real's bits */
+    return hash;
+}
+
 kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request)
 {
     bool is_warm = request->is_cache_warm && !facts->is_cpu;
+    kj_hash hash = is_warm ? kj_hash_then(problem->op->hash, "cache=warm") : problem->op->hash;
     return (kj_store_key){
         .problem = problem->text,
         .facts = facts,
-        .template_hash = is_warm ? kj_hash_then(problem->op->hash, "cache=warm") : problem->op->hash,
+        .template_hash = request->expected ? hash_expectation(hash, problem, request) : hash,
         .is_busy = request->rest != NULL,
         .family = problem->family,
         .sizes = problem->sizes.items,

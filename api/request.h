@@ -31,7 +31,8 @@ typedef struct kj_request {
 kjit_status kj_request_parse(kj_words options, kj_request *out);
 
 /* Where the store keeps a problem's results. A GPU's times with a warm cache have a stamp of their own, so they are
- * never compared with cold ones. */
+ * never compared with cold ones. So have the trials that are judged by some expected results, but not their winner,
+ * whose key is that of the same request without them. */
 kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request);
 
 /* Where it keeps those of this request's searches. That is the same, unless it gives max_workspace: the best that fits

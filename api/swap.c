@@ -15,12 +15,13 @@ static void free_stand_ins(stand_ins *all)
 }
 
 /* With the values on which the config was verified: a kernel may not survive others, such as zeros. */
-static kjit_status make_stand_in(const kj_core *core, const kj_array *array, kj_ptr *out)
+static kjit_status make_stand_in(const kj_core *core, const kj_argument *argument, kj_ptr *out)
 {
     KJ_SCRATCH(scratch);
+    const kj_array *array = &argument->array;
     void *values;
     KJ_NEED(values = kj_alloc(&scratch, array->bytes, 1));
-    kj_fill_random(array, core->request.seed, values);
+    KJ_TRY(kj_fill_array(array, argument->fill, core->request.seed, values));
     KJ_TRY(kj_device_alloc(core->ctx->device, array->bytes, out));
     return kj_device_write(core->ctx->device, *out, values, array->bytes);
 }
@@ -33,7 +34,7 @@ static kjit_status warm(const kj_core *core, const kj_row *row)
     for (size_t i = 0; i < row->problem->arguments.count; i++) {
         const kj_argument *argument = &row->problem->arguments.items[i];
         if (!argument->is_constant)
-            KJ_TRY(make_stand_in(core, &argument->array, &all.memory[i]));
+            KJ_TRY(make_stand_in(core, argument, &all.memory[i]));
         bindings.buffers[i] = all.memory[i];
     }
     kj_ptr *workspace = &all.memory[KJ_MAX_BUFFERS];

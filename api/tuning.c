@@ -11,12 +11,19 @@ typedef struct campaign {
     bool tops_up;
     kj_chooser chooser; /* whose store is the one in use */
     kj_store_key key;
+    kj_hash trials_hash; /* in place of the key's, for trials */
     kj_tuning tuning;
     kj_blob inputs[KJ_MAX_BUFFERS];
     kj_winner stored; /* its config is null unless it is fresh, and can stand as this search's own */
 } campaign;
 
 /* ---- What the tuner is told, and tells ---- */
+
+static kj_store_key for_trials(const campaign *self, kj_store_key key)
+{
+    key.template_hash = self->trials_hash;
+    return key;
+}
 
 /* A live plan gains from a winner even if the store can't keep it. */
 static kjit_status if_it_matters(const campaign *self, kjit_status status)
@@ -27,7 +34,8 @@ static kjit_status if_it_matters(const campaign *self, kjit_status status)
 static kjit_status keep_trial(void *user, const kj_trial *trial)
 {
     campaign *self = user;
-    return if_it_matters(self, kj_store_keep_trial(self->chooser.store, &self->key, trial));
+    kj_store_key key = for_trials(self, self->key);
+    return if_it_matters(self, kj_store_keep_trial(self->chooser.store, &key, trial));
 }
 
 static bool pass_on_progress(void *user, const kj_progress *progress)
@@ -74,11 +82,20 @@ static void brief_tuner(campaign *self, size_t bucket_count)
 
 /* ---- What the store holds ---- */
 
+/* A winner may owe its place to other answers than those that are expected now. */
+static bool is_vouched_for(const campaign *self, const char *config)
+{
+    KJ_EACH (trial, self->tuning.history)
+        if (kj_same(trial->config, config))
+            return trial->outcome == KJ_PASSED;
+    return false;
+}
+
 static bool has_had_enough(const campaign *self)
 {
     const kj_winner *winner = &self->stored;
     kj_effort limit = self->tuning.limit;
-    if (!self->tops_up || !winner->config)
+    if (!self->tops_up || !winner->config || (self->tuning.expected && !is_vouched_for(self, winner->config)))
         return false;
     bool is_unassailable = self->key.is_busy && !winner->is_busy;
     return is_unassailable || winner->exhaustive || (limit.evals && winner->effort.evals >= limit.evals) ||
@@ -99,13 +116,14 @@ static kjit_status recall(campaign *self, const kj_store_key *key)
     self->tuning.incumbent = self->stored.config;
     if (freshness != KJ_ABSENT)
         KJ_NEED(KJ_PUSH(arena, &self->tuning.hints, winner.config));
-    return if_it_matters(self, kj_store_trials(self->chooser.store, key, arena, &self->tuning.history));
+    kj_store_key trials = for_trials(self, *key);
+    return if_it_matters(self, kj_store_trials(self->chooser.store, &trials, arena, &self->tuning.history));
 }
 
 /* A search within max_workspace is needless if the best of all fits. */
 static kjit_status recall_either(campaign *self)
 {
-    kj_store_key common = kj_problem_key(self->chooser.problem, self->ctx->facts, self->request);
+    kj_store_key common = kj_problem_key(self->chooser.problem, self->ctx->facts, self->chooser.request);
     KJ_TRY(recall(self, &common));
     return has_had_enough(self) || kj_same(common.problem, self->key.problem) ? KJIT_OK : recall(self, &self->key);
 }
@@ -155,7 +173,7 @@ static kjit_status keep_winner(campaign *self, const kj_tuned *tuned)
     kj_choice choice;
     KJ_TRY(kj_choose_named(&self->chooser, tuned->winner.config, "winner", &choice));
     if (choice.config && tuned->binary.bytes) {
-        kj_store_key key = kj_problem_key(self->tuning.problem, self->ctx->facts, self->request);
+        kj_store_key key = kj_problem_key(self->tuning.problem, self->ctx->facts, self->chooser.request);
         kj_stored_recipe recipe;
         KJ_TRY(kj_choice_to_store(self->chooser.arena, &choice, key.facts, &recipe));
         kj_store_keep_binary(store, recipe.binary, tuned->binary);
@@ -211,10 +229,13 @@ kjit_status kj_tune_bucket(kjit_context *ctx, kj_problems buckets, size_t index,
                            bool tops_up, kj_arena *arena, kj_tuned *out)
 {
     const kj_problem *bucket = buckets.items[index];
-    campaign self = {ctx, request, tops_up, .chooser = {arena, ctx->store, ctx->facts, bucket, .request = request}};
+    kj_request of_plans = *request;
+    of_plans.expected = NULL;
+    campaign self = {ctx, request, tops_up, .chooser = {arena, ctx->store, ctx->facts, bucket, .request = &of_plans}};
+    self.trials_hash = kj_problem_key(bucket, ctx->facts, request).template_hash;
     *out = (kj_tuned){0};
     brief_tuner(&self, buckets.count);
-    KJ_TRY(kj_search_key(arena, bucket, ctx->facts, request, &self.key));
+    KJ_TRY(kj_search_key(arena, bucket, ctx->facts, &of_plans, &self.key));
     if (self.key.is_busy)
         return search(&self, out);
 

@@ -64,9 +64,10 @@ const kj_command kj_bench_command = {
     .summary = "time the config that a plan would run",
     .details = "Times the store's winner, or else the default config, for about a second. Runs\n"
                "are timed to completion, with the data already on the device; on a GPU, not in\n"
-               "its cache, unless --cache warm. Arrays with no --in are random. Never searches\n"
-               "without --effort tune. Shows the share of the device's ceilings, which are\n"
-               "measured once and kept in the store, what bounds the kernel, and what to try.\n\n" KJ_SPEC_HELP,
+               "its cache, unless --cache warm. Arrays with no --in have their fill, or are\n"
+               "random. Never searches without --effort tune. Shows the share of the device's\n"
+               "ceilings, which are measured once and kept in the store, what bounds the kernel,\n"
+               "and what to try.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit bench gemm m=1024 n=1024 k=1024\n"
                 "  kjit bench gemm --in a=a.npy --in b=b.npy variant=reference --json\n",
     .flags = KJ_TAKES(IN) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,

@@ -20,17 +20,6 @@ void kj_job_close(kj_job *job)
 
 /* ---- Reading what is asked ---- */
 
-kjit_status kj_parse_array_file(kj_arena *arena, kj_flag flag, const char *value, kj_word *out)
-{
-    const char *equals = strchr(value, '=');
-    if (!equals || equals == value || !equals[1])
-        return KJ_BAD_INPUT("%s takes NAME=FILE, an array's name and its file, but got '%s'", kj_flag_name(flag),
-                            value);
-    KJ_NEED(out->key = kj_copy(arena, value, (size_t)(equals - value)));
-    out->value = equals + 1;
-    return KJIT_OK;
-}
-
 /* Each of these flags is the plan option of the same name. */
 static kjit_status read_request(const kj_call *call, const char *effort, kj_request *out)
 {
@@ -52,22 +41,6 @@ static kjit_status read_request(const kj_call *call, const char *effort, kj_requ
         out->level = KJ_INSTANT;
     if (search_flag && out->level != KJ_TUNE)
         return KJ_BAD_INPUT("%s is for a search; add --effort tune", search_flag);
-    return KJIT_OK;
-}
-
-static kjit_status read_files(const kj_call *call, kj_npy *files, kj_sightings *sightings)
-{
-    KJ_EACH (value, call->flags[KJ_FLAG_IN]) {
-        kj_word given;
-        KJ_TRY(kj_parse_array_file(call->arena, KJ_FLAG_IN, *value, &given));
-        KJ_EACH (other, *sightings) {
-            if (kj_same(other->array, given.key))
-                return KJ_BAD_INPUT("--in gives '%s' twice: %s and %s", given.key, other->file, given.value);
-        }
-        kj_npy *file = &files[sightings->count];
-        KJ_TRY(kj_npy_read(call->arena, given.value, file));
-        KJ_NEED(KJ_PUSH(call->arena, sightings, (kj_sighting){given.key, given.value, file->dtype, file->shape}));
-    }
     return KJIT_OK;
 }
 
@@ -98,24 +71,27 @@ static kjit_status resolve_one_size(kj_job *job, const kj_op *op, kj_words keys,
 }
 
 /* The files are of one size in each range, so they are checked against the problem of that size. */
-static kjit_status resolve(kj_job *job, kj_words spec, kj_sightings sightings)
+static kjit_status resolve(kj_job *job, const kj_op *op, kj_words all_keys, kj_givens givens)
 {
     kj_arena *arena = job->call->arena;
+    kj_sightings sightings = {0};
     kj_words keys = {0}, ranges = {0};
-    for (const kj_word *word = spec.items + 1; word < spec.items + spec.count; word++) {
+    KJ_EACH (given, givens) {
+        kj_sighting seen = {given->array, given->source, given->contents.dtype, given->contents.shape};
+        KJ_NEED(KJ_PUSH(arena, &sightings, seen));
+    }
+    KJ_EACH (word, all_keys) {
         kj_words *list = word->key && strstr(word->value, "..") ? &ranges : &keys;
         KJ_NEED(KJ_PUSH(arena, list, *word));
     }
-    if (!ranges.count || spec.items[0].key) {
-        KJ_TRY(kj_problem_resolve(arena, spec, sightings, &job->problem));
+    if (!ranges.count) {
+        KJ_TRY(kj_problem_of(arena, op, keys, sightings, &job->problem));
         job->planned = job->problem;
         return KJIT_OK;
     }
 
-    const kj_op *op;
-    KJ_TRY(kj_op_load(arena, spec.items[0].value, &op));
     if (!sightings.count) /* a malformed range is better told as one */
-        KJ_TRY(kj_problem_of(arena, op, (kj_words){spec.items + 1, spec.count - 1, 0}, sightings, &job->planned));
+        KJ_TRY(kj_problem_of(arena, op, all_keys, sightings, &job->planned));
     KJ_TRY(resolve_one_size(job, op, keys, ranges, sightings));
     KJ_TRY(kj_problem_with(arena, job->problem, ranges, &job->planned));
     KJ_EACH (scalar, job->planned->scalars)
@@ -124,38 +100,73 @@ static kjit_status resolve(kj_job *job, kj_words spec, kj_sightings sightings)
     return KJIT_OK;
 }
 
+static kjit_status take_given(kj_job *job, kj_given *given)
+{
+    kj_arena *arena = job->call->arena;
+    size_t at;
+    KJ_TRY(kj_problem_find_array(job->problem, given->array, &at));
+    const kj_array *array = &job->problem->arguments.items[at].array;
+    if (given->is_expected && array->role == KJ_IN)
+        return KJ_BAD_INPUT("%s only reads the array '%s', so '%s' can't be its result", job->problem->op->name,
+                            array->name, given->source);
+    if (array->dtype == KJ_BF16) {
+        job->bf16_carrier = given->is_expected ? job->bf16_carrier : given->contents.dtype;
+        KJ_TRY(kj_bf16_unload(arena, &given->contents));
+    }
+    if (given->is_expected)
+        job->request.expected = job->expected;
+    else
+        job->files[at] = &given->contents;
+    return kj_layout_input(arena, array, &given->contents, &(given->is_expected ? job->expected : job->inputs)[at]);
+}
+
+/* Expected results are those of certain inputs, at one size. */
+static kjit_status check_expectation(const kj_job *job)
+{
+    if (job->request.level == KJ_TUNE && job->arg_count)
+        return KJ_BAD_INPUT("--expect gives the results at one size, so it can't verify a search over the range of "
+                            "'%s'; give that size, or leave it to the files",
+                            job->args[0].name);
+    return kj_job_check_inputs(job);
+}
+
 kjit_status kj_job_read(kj_job *job, const char *effort)
 {
     const kj_call *call = job->call;
     kj_words spec;
-    kj_sightings sightings = {0};
-    kj_npy *files;
+    kj_givens givens;
+    const kj_op *op;
     KJ_TRY(kj_call_spec(call, &spec));
     KJ_TRY(read_request(call, effort, &job->request));
-    KJ_NEED(files = KJ_NEW(call->arena, kj_npy, call->flags[KJ_FLAG_IN].count));
-    KJ_TRY(read_files(call, files, &sightings));
-    KJ_TRY(resolve(job, spec, sightings));
+    KJ_TRY(kj_call_givens(call, &givens));
+    KJ_TRY(kj_spec_op(call->arena, spec, &op));
+    KJ_TRY(resolve(job, op, kj_spec_keys(spec), givens));
 
     job->bf16_carrier = KJ_F32;
-    for (size_t i = 0, at; i < sightings.count; i++) {
-        KJ_TRY(kj_problem_find_array(job->problem, sightings.items[i].array, &at));
-        if (job->problem->arguments.items[at].array.dtype == KJ_BF16) {
-            job->bf16_carrier = files[i].dtype;
-            KJ_TRY(kj_bf16_unload(call->arena, &files[i]));
-        }
-        KJ_TRY(kj_layout_input(call->arena, &job->problem->arguments.items[at].array, &files[i], &job->inputs[at]));
-        job->files[at] = &files[i];
-    }
     job->request.inputs = job->inputs;
-    return KJIT_OK;
+    KJ_EACH (given, givens)
+        KJ_TRY(take_given(job, given));
+    return job->request.expected ? check_expectation(job) : KJIT_OK;
 }
 
-bool kj_job_reads(const kj_job *job, size_t argument)
+/* Whether a run with the spec's scalars reads the old contents of an argument. */
+static bool is_read(const kj_job *job, size_t argument)
 {
     kj_value scalars[KJ_MAX_VARIABLES];
     for (size_t i = 0; i < job->problem->scalars.count; i++)
         scalars[i] = job->problem->scalars.items[i].value;
     return kj_argument_is_read(&job->problem->arguments.items[argument], scalars);
+}
+
+kjit_status kj_job_check_inputs(const kj_job *job)
+{
+    for (size_t i = 0; i < job->problem->arguments.count; i++) {
+        const kj_argument *argument = &job->problem->arguments.items[i];
+        const char *name = argument->array.name;
+        if (!job->files[i] && !argument->fill.formula && is_read(job, i))
+            return KJ_BAD_INPUT("%s reads the array '%s': add --in %s=FILE", job->problem->op->name, name, name);
+    }
+    return KJIT_OK;
 }
 
 /* ---- On the device ---- */
@@ -186,18 +197,19 @@ kjit_status kj_job_open(kj_job *job)
     return kjit_open(options.data, &job->ctx);
 }
 
-static kjit_status fill_buffer(const kj_job *job, size_t argument, kjit_buffer *buffer)
+static kjit_status fill_buffer(const kj_job *job, size_t index, kjit_buffer *buffer)
 {
-    const kj_array *array = &job->problem->arguments.items[argument].array;
-    if (job->files[argument])
-        return kjit_buffer_write(buffer, 0, job->inputs[argument].data, array->bytes);
-    if (!kj_job_reads(job, argument))
+    const kj_argument *argument = &job->problem->arguments.items[index];
+    const kj_array *array = &argument->array;
+    if (job->files[index])
+        return kjit_buffer_write(buffer, 0, job->inputs[index].data, array->bytes);
+    if (!is_read(job, index))
         return kj_device_fill(job->ctx->device, buffer->memory, 0, array->bytes);
 
     KJ_SCRATCH(scratch);
     void *values;
     KJ_NEED(values = kj_alloc(&scratch, array->bytes, 1));
-    kj_fill_random(array, job->request.seed, values);
+    KJ_TRY(kj_fill_array(array, argument->fill, job->request.seed, values));
     return kjit_buffer_write(buffer, 0, values, array->bytes);
 }
 
@@ -220,6 +232,7 @@ kjit_status kj_job_plan(kj_job *job)
 {
     KJ_TRY(kj_job_open(job));
     kj_request request = job->request;
+    request.expected = NULL; /* a plan takes the problem's winner, however that was verified */
     if (request.level == KJ_TUNE) {
         /* Not left to the plan, which would go on to compile after an interrupt, and can't tell what was kept. */
         kj_findings findings;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "api/plan.h"
-#include "cli/command.h"
-#include "cli/npy.h"
+#include "cli/given.h"
 
 typedef struct kj_job {
     kj_call *call;
@@ -18,6 +17,7 @@ typedef struct kj_job {
     /* One for each of the problem's arguments. */
     const kj_npy *files[KJ_MAX_BUFFERS]; /* null where there is no --in */
     kj_blob inputs[KJ_MAX_BUFFERS];      /* the same, laid out as the buffers are */
+    kj_blob expected[KJ_MAX_BUFFERS];    /* likewise for --expect */
     kjit_buffer *buffers[KJ_MAX_BUFFERS];
 
     /* The run's: the arrays that are not constant, and the sizes that have ranges. */
@@ -29,18 +29,18 @@ typedef struct kj_job {
 #define KJ_JOB(name, its_call) __attribute__((cleanup(kj_job_close))) kj_job name = {.call = (its_call)}
 void kj_job_close(kj_job *job);
 
-/* Reads the request, the --in files and the spec. Touches no device. `effort` stands in for a missing --effort; null
- * leaves that to KJIT_EFFORT. */
+/* Reads the request, the spec, and the files of --in and --expect. Touches no device. `effort` stands in for a missing
+ * --effort; null leaves that to KJIT_EFFORT. */
 kjit_status kj_job_read(kj_job *job, const char *effort);
 
-/* Whether a run with the spec's scalars reads the old contents of an argument. */
-bool kj_job_reads(const kj_job *job, size_t argument);
+/* Fails if an array that is read has neither a file nor a fill. */
+kjit_status kj_job_check_inputs(const kj_job *job);
 
 kjit_status kj_job_open(kj_job *job);
 
 /* Opens the device, tunes if the request says so, puts the arrays on the device, and creates the plan. An array with no
- * file is random if it is read, and otherwise zeroed. If the search is interrupted there is no plan, and the call's
- * answer says what was kept. */
+ * file has its fill or random values if it is read, and is otherwise zeroed. If the search is interrupted there is no
+ * plan, and the call's answer says what was kept. */
 kjit_status kj_job_plan(kj_job *job);
 
 /* Runs the plan to completion. */
@@ -56,6 +56,3 @@ double kj_giga_per_second(double amount, double ms);
 
 /* The time of one run, and the rates that the op gives the means to work out. */
 void kj_text_add_speed(kj_text *text, const kj_problem *problem, double ms);
-
-/* Splits the value of --in or --out. */
-kjit_status kj_parse_array_file(kj_arena *arena, kj_flag flag, const char *value, kj_word *out);

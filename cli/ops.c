@@ -33,7 +33,8 @@ static json_t *decl_json(const kj_decl *decl)
         fields = KJ_JSON_OBJECT({"role", json_string(kj_role_name(decl->role))}, {"dtype", expr_json(decl->dtype)},
                                 {"dims", exprs_json(decl->dims)},
                                 {"optional_dims", json_integer((json_int_t)decl->optional_dims)},
-                                {"strides", exprs_json(decl->strides)}, {"read_if", expr_json(decl->other)});
+                                {"strides", exprs_json(decl->strides)}, {"read_if", expr_json(decl->other)},
+                                {"fill", expr_json(decl->fill)});
     else if (decl->kind == KJ_DECL_SCALAR)
         fields = KJ_JSON_OBJECT({"dtype", expr_json(decl->dtype)}, {"default", expr_json(decl->value)});
     else if (decl->kind == KJ_DECL_FUSED)
@@ -66,6 +67,7 @@ static void add_array(kj_text *text, const kj_decl *decl)
     }
     kj_text_add(text, "]");
     add_expr_after(text, ", read if ", decl->other);
+    add_expr_after(text, ", filled with ", decl->fill);
 }
 
 /* Ends the row that began at `start` with its doc, which goes on the next line if the row is too long. */

@@ -1,5 +1,5 @@
 #include "cli/bf16.h"
-#include "cli/job.h"
+#include "cli/expect.h"
 #include "cli/json.h"
 #include "cli/layout.h"
 #include "cli/output.h"
@@ -10,16 +10,6 @@ typedef struct results {
     size_t arguments[KJ_MAX_BUFFERS];
     bool takes_stdout;
 } results;
-
-static kjit_status check_inputs(const kj_job *job)
-{
-    for (size_t i = 0; i < job->problem->arguments.count; i++) {
-        const char *name = job->problem->arguments.items[i].array.name;
-        if (!job->files[i] && kj_job_reads(job, i))
-            return KJ_BAD_INPUT("%s reads the array '%s': add --in %s=FILE", job->problem->op->name, name, name);
-    }
-    return KJIT_OK;
-}
 
 static kjit_status add_result(const kj_job *job, const char *value, results *wanted)
 {
@@ -62,7 +52,14 @@ static kjit_status describe(const kj_job *job, const results *written)
 {
     kj_text *text = &job->call->text;
     KJ_TRY(kj_job_describe_plan(job));
-    json_t *files = json_array();
+    json_t *files = json_array(), *matched = json_array();
+    for (size_t i = 0; i < job->problem->arguments.count; i++) {
+        const char *name = job->problem->arguments.items[i].array.name;
+        if (job->expected[i].data) {
+            kj_text_add(text, "matched   %s\n", name);
+            matched = kj_json_append(matched, kj_json_text(name));
+        }
+    }
     for (size_t i = 0; i < written->outputs.count; i++) {
         const kj_argument *argument = &job->problem->arguments.items[written->arguments[i]];
         const char *name = argument->array.name, *path = written->outputs.items[i].path;
@@ -72,7 +69,7 @@ static kjit_status describe(const kj_job *job, const results *written)
         kj_text_add(text, " to %s\n", path);
         files = kj_json_append(files, KJ_JSON_OBJECT({"name", kj_json_text(name)}, {"file", kj_json_text(path)}));
     }
-    return kj_call_answer(job->call, KJ_JSON_OBJECT({"outputs", files}));
+    return kj_call_answer(job->call, KJ_JSON_OBJECT({"matched", matched}, {"outputs", files}));
 }
 
 static kjit_status run(kj_call *call)
@@ -81,7 +78,7 @@ static kjit_status run(kj_call *call)
     job.counts_copies = true;
     results wanted = {0};
     KJ_TRY(kj_job_read(&job, NULL));
-    KJ_TRY(check_inputs(&job));
+    KJ_TRY(kj_job_check_inputs(&job));
     KJ_EACH (value, call->flags[KJ_FLAG_OUT])
         KJ_TRY(add_result(&job, *value, &wanted));
 
@@ -89,6 +86,7 @@ static kjit_status run(kj_call *call)
     if (!job.plan)
         return KJIT_OK;
     KJ_TRY(kj_job_run(&job));
+    KJ_TRY(kj_job_check_results(&job));
 
     for (size_t i = 0; i < wanted.outputs.count; i++)
         KJ_TRY(fetch(&job, wanted.arguments[i], &wanted.outputs.items[i].body));
@@ -101,11 +99,11 @@ const kj_command kj_run_command = {
     .usage = "SPEC",
     .summary = "run a problem once, from .npy files to .npy files",
     .details = "Runs a problem once, with a winner from the store or else the default. Each\n"
-               "array that is read needs an --in; the sizes and dtype that the files give need\n"
-               "no key. An output file is written whole or not at all. A range runs at the size\n"
-               "that the files give.\n\n" KJ_SPEC_HELP,
+               "array that is read needs an --in or a fill; the sizes and dtype that the files\n"
+               "give need no key. An output file is written whole or not at all, and not if a\n"
+               "result differs from its --expect. A range runs at the size that the files give.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit run gemm --in a=a.npy --in b=b.npy --out c=c.npy\n"
                 "  kjit run saxpy.cl alpha=3 --in x=x.npy --in y=y.npy --out y=y.npy --effort tune\n",
-    .flags = KJ_TAKES(IN) | KJ_TAKES(OUT) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,
+    .flags = KJ_TAKES(IN) | KJ_TAKES(OUT) | KJ_TAKES(EXPECT) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,
     .run = run,
 };

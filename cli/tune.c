@@ -21,6 +21,6 @@ const kj_command kj_tune_command = {
                "share the limits equally.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit tune gemm m=1024 n=1024 k=1024 --budget 1m\n"
                 "  kjit tune saxpy.cl --in x=x.npy --evals 12\n",
-    .flags = KJ_TAKES(IN) | KJ_TUNING_FLAGS,
+    .flags = KJ_TAKES(IN) | KJ_TAKES(EXPECT) | KJ_TUNING_FLAGS,
     .run = tune,
 };

@@ -29,7 +29,8 @@ static kjit_status read_dtype(kj_template_reader *r, const kj_expr **out)
 static kjit_status fits_signature(kj_template_reader *r, const kj_decl *decl, bool *out)
 {
     const kj_expr *singles[] = {decl->value, decl->values, decl->other, decl->dtype};
-    const kj_exprs lists[] = {{singles, sizeof singles / sizeof(const kj_expr *), 0}, decl->dims, decl->strides};
+    const kj_exprs lists[] = {
+        {singles, sizeof singles / sizeof(const kj_expr *), 0}, decl->dims, decl->strides, decl->within};
     *out = r->is_signature_open;
     for (size_t i = 0; i < KJ_COUNT(lists); i++)
         KJ_EACH (expr, lists[i])
@@ -139,17 +140,61 @@ static kjit_status read_dims(kj_template_reader *r, kj_decl *decl)
     return kj_expect(&r->at, "]");
 }
 
+/* Its own two names hide any others. */
+static kjit_status read_fill(kj_template_reader *r, kj_decl *decl)
+{
+    size_t known_count = r->known.count;
+    bool fits = true;
+    kj_exprs clause = {0};
+    KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){KJ_FILL_INDEX, KJ_KNOWN_VALUE, true, NULL}));
+    KJ_NEED(KJ_PUSH(r->arena, &r->known, (kj_known){KJ_FILL_RANDOM, KJ_KNOWN_VALUE, true, NULL}));
+    KJ_TRY(kj_read_clause(r, "fill", 1, 1, &clause));
+    KJ_TRY(kj_check_names(r, decl->fill = clause.items[0], &fits));
+    r->known.count = known_count;
+    return fits ? KJIT_OK : not_for_signature();
+}
+
+static kjit_status read_array_clause(kj_template_reader *r, kj_decl *decl)
+{
+    static const char *const clauses[][5] = {
+        [KJ_IN] = {"strides", "fill", "tuning_bits"},
+        [KJ_OUT] = {"strides", "within", "read_if"},
+        [KJ_INOUT] = {"strides", "fill", "within", "tuning_bits"},
+        [KJ_WORKSPACE] = {"strides"},
+    };
+    kj_names allowed = {(const char **)clauses[decl->role], 0, 0};
+    while (allowed.items[allowed.count])
+        allowed.count++;
+
+    const char *name;
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &name));
+    if (kj_find_name(allowed, name) < 0)
+        return KJ_UNKNOWN("clause", name, allowed);
+    if (kj_same(name, "strides"))
+        return kj_read_clause(r, name, decl->dims.count, decl->dims.count, &decl->strides);
+    if (kj_same(name, "within"))
+        return kj_read_clause(r, name, 1, 2, &decl->within);
+
+    const kj_expr **value = kj_same(name, "fill") ? &decl->fill : decl->role == KJ_OUT ? &decl->other : &decl->value;
+    if (*value)
+        return KJ_BAD_INPUT("%s is given twice", name);
+    if (value == &decl->fill)
+        return read_fill(r, decl);
+    kj_exprs clause = {0};
+    KJ_TRY(kj_read_clause(r, name, 1, 1, &clause));
+    *value = clause.items[0];
+    return KJIT_OK;
+}
+
 kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
 {
     KJ_TRY(read_name(r, KJ_DECL_ARRAY, out));
     out->role = role;
     KJ_TRY(read_dtype(r, &out->dtype));
     KJ_TRY(read_dims(r, out));
-    if (kj_accept(&r->at, "strides"))
-        KJ_TRY(kj_read_clause(r, "strides", out->dims.count, out->dims.count, &out->strides));
-    if (role == KJ_OUT)
-        return read_optional(r, "read_if", &out->other);
-    return role == KJ_WORKSPACE ? KJIT_OK : read_optional(r, "tuning_bits", &out->value);
+    while (kj_is_name_char(*kj_skip_space(r->at)))
+        KJ_TRY(read_array_clause(r, out));
+    return KJIT_OK;
 }
 
 /* Its code is in terms of the dialect, which only built-in ops have. */

@@ -8,6 +8,16 @@
 static const char SIGNATURE[] = "/op.kj";
 static const char *const EXTENSIONS[] = {[KJ_OPENCL] = ".cl", [KJ_CUDA] = ".cu"};
 
+bool kj_op_has_reference(const kj_op *op)
+{
+    if (op->is_builtin)
+        return true;
+    KJ_EACH (node, op->variants.items[0].body)
+        if (node->kind == KJ_NODE_REFERENCE)
+            return true;
+    return false;
+}
+
 kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out)
 {
     *out = (kj_names){0};
@@ -123,7 +133,10 @@ static kjit_status load_user(kj_arena *arena, const char *path, kj_blob text, co
 
 kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, const kj_op **out)
 {
-    return load_user(arena, path, (kj_blob){text, strlen(text)}, out);
+    kj_blob blob = {text, strlen(text)};
+    if (blob.bytes > KJ_MAX_TEMPLATE_BYTES)
+        return KJ_BAD_INPUT("%s: a template may have at most %d bytes", path, KJ_MAX_TEMPLATE_BYTES);
+    return load_user(arena, path, blob, out);
 }
 
 static kjit_status load(kj_arena *arena, const char *name, bool has_variants, const kj_op **out)

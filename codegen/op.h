@@ -18,6 +18,10 @@ enum {
 #define KJ_CONSTANTS "constant"
 #define KJ_RANGES "ranges"
 
+/* Names that a fill is given: an element's place in row-major order, and a number drawn for it from [0, 1). */
+#define KJ_FILL_INDEX "i"
+#define KJ_FILL_RANDOM "random"
+
 /* A line of a template. */
 typedef struct kj_place {
     const char *file;
@@ -30,7 +34,7 @@ typedef enum kj_decl_kind {
     KJ_DECL_SIZE,    /* size NAME [= value] */
     KJ_DECL_OPTION,  /* option NAME = values [default value] */
     KJ_DECL_SCALAR,  /* scalar NAME: dtype [= value] [also other] */
-    KJ_DECL_ARRAY,   /* in|out|inout|workspace NAME: dtype[dims] [strides(...)] [read_if(other)] [tuning_bits(value)] */
+    KJ_DECL_ARRAY,   /* in|out|inout|workspace NAME: dtype[dims], with read_if(other), tuning_bits(value) and more */
     KJ_DECL_FUSED,   /* fused NAME(parameter: other): dtype[dims] [vectors(values)] */
     KJ_DECL_LET,     /* let NAME = value */
     KJ_DECL_TUNE,    /* tune NAME = values [default value] */
@@ -43,9 +47,9 @@ typedef struct kj_decl {
     kj_place place;
     const char *name, *parameter;
     const char *doc; /* the comment on its line; never null */
-    const kj_expr *value, *values, *other, *dtype;
+    const kj_expr *value, *values, *other, *dtype, *fill;
     kj_role role;
-    kj_exprs dims, strides;
+    kj_exprs dims, strides, within;
     size_t optional_dims; /* leading dims marked `?`, which a file may leave out */
 } kj_decl;
 
@@ -80,6 +84,9 @@ typedef struct kj_op {
     kj_names files; /* every file that went into it */
     kj_hash hash;   /* of their text */
 } kj_op;
+
+/* Whether anything but the default config gives the right answers: a `reference` variant or block. */
+bool kj_op_has_reference(const kj_op *op);
 
 kjit_status kj_builtin_ops(kj_arena *arena, kj_names *out);
 

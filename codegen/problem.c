@@ -1,5 +1,6 @@
 /* From a spec's words to a problem. */
 #include "base/recipe.h"
+#include "codegen/argument.h"
 #include "codegen/evaluate.h"
 #include "codegen/resolver.h"
 #include "codegen/sightings.h"
@@ -192,13 +193,8 @@ static kjit_status resolve_scalar(kj_resolver *r, const kj_decl *decl)
 static kjit_status resolve_array(kj_resolver *r, const kj_decl *decl)
 {
     kj_problem *problem = r->problem;
-    kj_argument argument = {0};
-    KJ_TRY_AT(decl->place, kj_eval_array(r->arena, decl, problem->scope, &argument.array));
-    KJ_TRY_AT(decl->place, kj_bind_array_bytes(r->arena, decl, &argument.array, problem->scope, &argument.bytes));
-    if (decl->other)
-        KJ_TRY_AT(decl->place, kj_expr_bind(r->arena, decl->other, problem->scope, &argument.is_read));
-    else
-        KJ_NEED(argument.is_read = kj_expr_constant(r->arena, kj_int(decl->role != KJ_OUT)));
+    kj_argument argument;
+    KJ_TRY(kj_eval_argument(r->arena, decl, problem->scope, &argument));
     KJ_TRY(kj_check_sighting(r->arena, problem, decl, r->sightings, r->sources, &argument));
     KJ_NEED(KJ_PUSH(r->arena, &problem->arguments, argument));
     return KJIT_OK;
@@ -351,13 +347,18 @@ kjit_status kj_problem_of(kj_arena *arena, const kj_op *op, kj_words keys, kj_si
     return status;
 }
 
+kjit_status kj_spec_op(kj_arena *arena, kj_words spec, const kj_op **out)
+{
+    if (!spec.count || spec.items[0].key)
+        return KJ_BAD_INPUT("a spec starts with an op or a template's path, as in 'gemm m=64 n=64 k=64'");
+    return kj_op_load(arena, spec.items[0].value, out);
+}
+
 kjit_status kj_problem_resolve(kj_arena *arena, kj_words spec, kj_sightings sightings, const kj_problem **out)
 {
     const kj_op *op;
-    if (!spec.count || spec.items[0].key)
-        return KJ_BAD_INPUT("a spec starts with an op or a template's path, as in 'gemm m=64 n=64 k=64'");
-    KJ_TRY(kj_op_load(arena, spec.items[0].value, &op));
-    return kj_problem_of(arena, op, (kj_words){spec.items + 1, spec.count - 1, 0}, sightings, out);
+    KJ_TRY(kj_spec_op(arena, spec, &op));
+    return kj_problem_of(arena, op, kj_spec_keys(spec), sightings, out);
 }
 
 kjit_status kj_problem_parse(kj_arena *arena, const char *spec, const kj_problem **out)

@@ -31,8 +31,22 @@ typedef struct kj_scalar {
     int64_t least;
 } kj_scalar;
 
+/* What an array holds when nobody gives its values. */
+typedef struct kj_fill {
+    const char *formula; /* in KJ_FILL_INDEX and KJ_FILL_RANDOM alone; null for the usual random values */
+    const char *where;   /* "FILE:LINE" */
+} kj_fill;
+
+/* A float result is right if |got - want| <= absolute + relative * |want|. */
+typedef struct kj_margin {
+    bool is_stated; /* if not, the problem's tolerance holds */
+    double absolute, relative;
+} kj_margin;
+
 typedef struct kj_argument {
-    kj_array array;         /* with each range at its top */
+    kj_array array; /* with each range at its top */
+    kj_fill fill;   /* likewise */
+    kj_margin margin;
     const kj_expr *bytes;   /* bound, with a slot for each scalar: the size of the array in a run */
     const kj_expr *is_read; /* likewise: whether a run reads the array's old contents */
     size_t hidden_dims;     /* leading optional dims of size 1 that no file had, and so an output file leaves out */
@@ -61,6 +75,14 @@ typedef struct kj_problem {
 
     const kj_scope *scope; /* sizes, options and lets as constants; scalars as slots */
 } kj_problem;
+
+/* A spec's op, loaded, and the keys that follow its word. */
+kjit_status kj_spec_op(kj_arena *arena, kj_words spec, const kj_op **out);
+
+static inline kj_words kj_spec_keys(kj_words spec)
+{
+    return (kj_words){spec.items + 1, spec.count - 1, 0};
+}
 
 /* `spec` is the op's word and then its keys. Sizes and options that it leaves out are taken from `sightings`.
  *

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { BLOCK_ELEMENTS = 1024, MAX_SHORT_RUNGS = 2048 /* f16's */, SHORT_VALUES = 1 << 16 };
@@ -51,17 +52,75 @@ static void fill_blocks(kj_dtype dtype, kj_random random, size_t total, char *to
     }
 }
 
-void kj_fill_random(const kj_array *array, uint64_t seed, void *to)
+static kj_random random_for(const kj_array *array, uint64_t seed)
 {
     kj_hash hash = kj_hash_then(kj_hash_bytes(&seed, sizeof seed), array->name);
     kj_random random;
     memcpy(&random.state, hash.bytes, sizeof random.state);
+    return random;
+}
 
+void kj_fill_random(const kj_array *array, uint64_t seed, void *to)
+{
+    kj_random random = random_for(array, seed);
     size_t item_bytes = kj_dtype_bytes(array->dtype), total = array->bytes / item_bytes;
     if (item_bytes == sizeof(uint16_t))
         fill_shorts(array->dtype, random, total, to);
     else
         fill_blocks(array->dtype, random, total, to);
+}
+
+/* ---- Formulas ---- */
+
+enum { INDEX_SLOT, RANDOM_SLOT, SLOT_COUNT };
+
+static kjit_status bind_formula(kj_arena *arena, const char *formula, const kj_expr **out)
+{
+    const kj_scope *scope = NULL;
+    KJ_TRY(kj_scope_slot(arena, &scope, KJ_FILL_INDEX, INDEX_SLOT));
+    KJ_TRY(kj_scope_slot(arena, &scope, KJ_FILL_RANDOM, RANDOM_SLOT));
+    KJ_TRY(kj_expr_parse(arena, formula, out));
+    return kj_expr_bind(arena, *out, scope, out);
+}
+
+static kjit_status work_out(const kj_expr *formula, const kj_value *slots, kj_dtype dtype, void *to)
+{
+    KJ_SCRATCH(scratch);
+    kj_value value;
+    KJ_TRY(kj_expr_eval(&scratch, formula, slots, &value));
+    return kj_value_store(value, dtype, to);
+}
+
+static bool is_dense(const kj_array *array)
+{
+    int64_t dense[KJ_MAX_RANK];
+    kj_shape_dense_strides(&array->shape, dense);
+    return memcmp(dense, array->strides, array->shape.rank * sizeof *dense) == 0;
+}
+
+kjit_status kj_fill_array(const kj_array *array, kj_fill fill, uint64_t seed, void *to)
+{
+    size_t item_bytes = kj_dtype_bytes(array->dtype);
+    int64_t count = kj_shape_count(&array->shape);
+    if (!fill.formula || (size_t)count * item_bytes != array->bytes) /* a formula says nothing of padding */
+        kj_fill_random(array, seed, to);
+    if (!fill.formula)
+        return KJIT_OK;
+
+    KJ_SCRATCH(scratch);
+    const kj_expr *formula;
+    KJ_TRY(bind_formula(&scratch, fill.formula, &formula));
+    kj_random random = random_for(array, seed);
+    bool is_in_order = is_dense(array);
+    for (int64_t i = 0; i < count; i++) {
+        const kj_value slots[SLOT_COUNT] = {kj_int(i), kj_real(kj_random_unit(&random))};
+        size_t offset = (size_t)(is_in_order ? i : kj_strided_offset(&array->shape, array->strides, i));
+        kjit_status status = work_out(formula, slots, array->dtype, (char *)to + offset * item_bytes);
+        if (status != KJIT_OK)
+            return KJ_FAIL(status, "%s: the fill of '%s', at " KJ_FILL_INDEX "=%" PRId64 ": %s", fill.where,
+                           array->name, i, kjit_error());
+    }
+    return KJIT_OK;
 }
 
 /* ---- Rounding ---- */

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "base/array.h"
+#include "codegen/problem.h"
 
 /* Fills `array->bytes` at `to` with random values that depend only on `seed` and the array's name: floats in [-1, 1),
  * 8-bit integers over their whole range, and wider integers in [0, 64). */
 void kj_fill_random(const kj_array *array, uint64_t seed, void *to);
+
+/* The same by a fill's formula, if it has one. A value that the dtype can't hold is an error. */
+kjit_status kj_fill_array(const kj_array *array, kj_fill fill, uint64_t seed, void *to);
 
 /* If `array` is of floats and has `tuning_bits`, rounds its values to multiples of a power of two, at most 2^bits of
  * which span twice their root mean square or more. Those beyond are clamped, and what is not finite is left alone. */

@@ -112,22 +112,58 @@ static kjit_status run_reference(kj_lab *lab, const kj_recipe *recipe, bool *is_
     return KJIT_OK;
 }
 
-static kjit_status learn_answers(kj_lab *lab, const kj_recipe *reference)
+static kjit_status learn_from_reference(kj_lab *lab, const kj_recipe *reference, bool *is_telling)
 {
-    const kj_problem *problem = lab->tuning->problem;
-    bool is_telling = false;
-    kjit_status status = run_reference(lab, reference, &is_telling);
+    lab->reference_key = kj_recipe_key(reference, lab->tuning->facts);
+    kjit_status status = run_reference(lab, reference, is_telling);
 
     /* The messages of other failures start with the place in the template, and stay as they are. */
     if (status == KJIT_ERROR_TUNING)
-        return KJ_FAIL(status, "%s: the reference, which gives the right answers, failed: %s%s", problem->text,
-                       kjit_error(), lab->worker.fault == KJ_HUNG ? "; if it is only slow, raise the deadline" : "");
-    if (status == KJIT_OK && !is_telling && !kj_problem_is_trivial(problem))
-        return KJ_FAIL(KJIT_ERROR_TUNING,
-                       "%s: the reference's results are all zero, NaN, infinite or unwritten, so matching them proves "
-                       "nothing; give inputs that lead to other results, and declare an output that is read as inout",
-                       problem->text);
+        return KJ_FAIL(status, "%s: the reference, which gives the right answers, failed: %s%s",
+                       lab->tuning->problem->text, kjit_error(),
+                       lab->worker.fault == KJ_HUNG ? "; if it is only slow, raise the deadline" : "");
     return status;
+}
+
+static kjit_status forgo_reference(kj_lab *lab)
+{
+    lab->reference_program = lab->last_program;
+    lab->lacks_baseline = true;
+    return do_chore(lab, (kj_order){.kind = KJ_ORDER_FORGO});
+}
+
+static kjit_status send_expected(kj_lab *lab, bool *is_telling)
+{
+    for (size_t i = 0; i < lab->setup.array_count; i++) {
+        if (!kj_tuning_expects(lab->tuning, i))
+            continue;
+        kj_order order = {.kind = KJ_ORDER_EXPECT, .index = i, .payload = lab->tuning->expected[i]};
+        kj_reply reply;
+        KJ_TRY(ask(lab, order, chore_deadline_ms(lab, order.kind), &reply));
+        *is_telling |= reply.is_telling;
+    }
+    return KJIT_OK;
+}
+
+/* Expected results overrule a reference. Beside them, a default config is no authority at all: it may be wrong. */
+static kjit_status learn_answers(kj_lab *lab, const kj_recipe *reference)
+{
+    const kj_problem *problem = lab->tuning->problem;
+    bool expects = kj_tuning_expects_any(lab->tuning), is_telling = false;
+    KJ_TRY(expects && !kj_op_has_reference(problem->op) ? forgo_reference(lab)
+                                                        : learn_from_reference(lab, reference, &is_telling));
+    KJ_TRY(send_expected(lab, &is_telling));
+    if (is_telling || kj_problem_is_trivial(problem))
+        return KJIT_OK;
+    if (expects)
+        return KJ_FAIL(KJIT_ERROR_TUNING,
+                       "%s: the expected results are all zero, NaN, infinite or what the arrays held before, so "
+                       "matching them proves nothing; give inputs that lead to other results",
+                       problem->text);
+    return KJ_FAIL(KJIT_ERROR_TUNING,
+                   "%s: the reference's results are all zero, NaN, infinite or unwritten, so matching them proves "
+                   "nothing; give inputs that lead to other results, and declare an output that is read as inout",
+                   problem->text);
 }
 
 static kjit_status start_worker(kj_lab *lab)
@@ -137,8 +173,7 @@ static kjit_status start_worker(kj_lab *lab)
     kj_recipe reference;
     int64_t stride = kj_reference_stride(tuning->problem, tuning->facts);
     KJ_TRY(kj_generate_reference(&scratch, tuning->problem, tuning->facts, stride, &reference, &lab->lacks_baseline));
-    lab->reference_key = kj_recipe_key(&reference, tuning->facts);
-    KJ_TRY(kj_setup_make(tuning, &reference, &lab->setup));
+    KJ_TRY(kj_setup_make(&scratch, tuning, &reference, &lab->setup));
 
     KJ_TRY(kj_worker_start(&lab->worker));
     if (tuning->rest) /* before it opens the device, so that the driver's threads inherit this */

@@ -23,11 +23,12 @@ typedef struct kj_lab {
     int64_t compiled; /* by all its workers */
     bool knows_lean;  /* some candidate that does not spill has been verified */
 
-    /* Where the reference gives only a sample, the first candidate to match it supplies the rest. */
+    /* Where the reference gives only a sample, or the caller's expected results are all there is, the first candidate
+     * to match them supplies the rest. */
     kj_candidate *baseline;
     bool lacks_baseline;
 
-    kj_setup setup;
+    kj_setup setup; /* its fills last only while a worker is being started */
     kj_hash reference_key;
     int64_t reference_program, last_program; /* the first and the latest of the present worker */
 } kj_lab;
@@ -46,7 +47,7 @@ static inline bool kj_lab_holds(const kj_lab *lab, const kj_candidate *candidate
 /* Whether an earlier trial hung under a shorter deadline than this search's, and so may only have been slow. */
 bool kj_lab_would_wait_longer(const kj_lab *lab, const kj_trial *trial);
 
-/* Starts a worker unless one is up, and runs the reference in it. No candidate is to blame for a failure. */
+/* Starts a worker unless one is up, and has it learn the right answers. No candidate is to blame for a failure. */
 kjit_status kj_lab_start(kj_lab *lab);
 
 /* The rest need a lab that is up, and may leave it down. When one fails, `worker.fault` is the candidate's outcome and

@@ -39,6 +39,33 @@ static void get_array(kj_reader *wire, kj_array *out)
     }
 }
 
+static void put_fill(kj_text *wire, kj_fill fill)
+{
+    kj_put_string(wire, fill.formula ? fill.formula : "");
+    kj_put_string(wire, fill.formula ? fill.where : "");
+}
+
+static kj_fill get_fill(kj_reader *wire)
+{
+    const char *formula = kj_get_string(wire);
+    return (kj_fill){*formula ? formula : NULL, kj_get_string(wire)};
+}
+
+static void put_margin(kj_text *wire, kj_margin margin)
+{
+    kj_put_int(wire, margin.is_stated);
+    kj_put_real(wire, margin.absolute);
+    kj_put_real(wire, margin.relative);
+}
+
+static kj_margin get_margin(kj_reader *wire)
+{
+    kj_margin margin = {.is_stated = kj_get_int(wire)};
+    margin.absolute = kj_get_real(wire);
+    margin.relative = kj_get_real(wire);
+    return margin;
+}
+
 static void put_case(kj_text *wire, const kj_setup *setup, const kj_case *values)
 {
     for (size_t i = 0; i < setup->scalar_count; i++) {
@@ -52,8 +79,10 @@ static void put_case(kj_text *wire, const kj_setup *setup, const kj_case *values
     for (size_t i = 0; i < setup->array_count; i++)
         kj_put_int(wire, values->is_read[i]);
     kj_put_int(wire, values->is_smaller);
-    for (size_t i = 0; values->is_smaller && i < setup->array_count; i++)
+    for (size_t i = 0; values->is_smaller && i < setup->array_count; i++) {
         put_array(wire, &values->arrays[i]);
+        put_fill(wire, values->fills[i]);
+    }
 }
 
 static void get_case(kj_reader *wire, const kj_setup *setup, kj_case *out)
@@ -63,8 +92,10 @@ static void get_case(kj_reader *wire, const kj_setup *setup, kj_case *out)
     for (size_t i = 0; i < setup->array_count; i++)
         out->is_read[i] = kj_get_int(wire);
     out->is_smaller = kj_get_int(wire);
-    for (size_t i = 0; out->is_smaller && i < setup->array_count; i++)
+    for (size_t i = 0; out->is_smaller && i < setup->array_count; i++) {
         get_array(wire, &out->arrays[i]);
+        out->fills[i] = get_fill(wire);
+    }
 }
 
 void kj_setup_write(kj_text *wire, const kj_setup *setup)
@@ -79,8 +110,11 @@ void kj_setup_write(kj_text *wire, const kj_setup *setup)
     kj_put_int(wire, (int64_t)setup->array_count);
     kj_put_int(wire, (int64_t)setup->scalar_count);
     kj_put_int(wire, (int64_t)setup->case_count);
-    for (size_t i = 0; i < setup->array_count; i++)
+    for (size_t i = 0; i < setup->array_count; i++) {
         put_array(wire, &setup->arrays[i]);
+        put_fill(wire, setup->fills[i]);
+        put_margin(wire, setup->margins[i]);
+    }
     for (size_t i = 0; i < setup->case_count; i++)
         put_case(wire, setup, &setup->cases[i]);
 }
@@ -97,8 +131,11 @@ kjit_status kj_setup_read(kj_reader *wire, kj_setup *out)
     out->array_count = kj_get_below(wire, KJ_MAX_BUFFERS + 1);
     out->scalar_count = kj_get_below(wire, KJ_MAX_VARIABLES + 1);
     out->case_count = kj_get_below(wire, KJ_MAX_CASES + 1);
-    for (size_t i = 0; i < out->array_count; i++)
+    for (size_t i = 0; i < out->array_count; i++) {
         get_array(wire, &out->arrays[i]);
+        out->fills[i] = get_fill(wire);
+        out->margins[i] = get_margin(wire);
+    }
     for (size_t i = 0; i < out->case_count; i++)
         get_case(wire, out, &out->cases[i]);
     return finish_reading(wire);
@@ -145,7 +182,8 @@ kjit_status kj_order_receive(const kj_channel *channel, kj_arena *arena, kj_orde
     out->kind = kj_get_below(&wire, KJ_ORDER_DROP + 1);
     out->program = kj_get_int(&wire);
     out->twin = kj_get_int(&wire);
-    out->index = kj_get_below(&wire, out->kind == KJ_ORDER_INPUT ? KJ_MAX_BUFFERS : KJ_MAX_CASES);
+    bool is_for_array = out->kind == KJ_ORDER_INPUT || out->kind == KJ_ORDER_EXPECT;
+    out->index = kj_get_below(&wire, is_for_array ? KJ_MAX_BUFFERS : KJ_MAX_CASES);
     out->is_sample = kj_get_int(&wire);
     out->budget_ms = kj_get_real(&wire);
     out->limit_ms = kj_get_real(&wire);

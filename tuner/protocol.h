@@ -3,11 +3,12 @@
 #pragma once
 
 #include "base/trial.h"
+#include "codegen/problem.h"
 #include "runtime/runtime.h"
 #include "tuner/channel.h"
 
 enum {
-    KJ_PROTOCOL = 2,      /* changes with anything here but the greeting, whose form is fixed */
+    KJ_PROTOCOL = 3,      /* changes with anything here but the greeting, whose form is fixed */
     KJ_WORKER_SOCKET = 3, /* the worker's descriptor for its end of the channel */
     KJ_MAX_CASES = 3,
 };
@@ -17,9 +18,11 @@ typedef struct kj_case {
     kj_value scalars[KJ_MAX_VARIABLES];
     bool is_read[KJ_MAX_BUFFERS]; /* whether a run reads the old contents of each array */
 
-    /* If some range is below its top: how the arrays lie then. Each keeps its `bytes`, of which more is padding. */
+    /* If some range is below its top: how the arrays lie then, and their fills. Each keeps its `bytes`, of which more
+     * is padding. */
     bool is_smaller;
     kj_array arrays[KJ_MAX_BUFFERS];
+    kj_fill fills[KJ_MAX_BUFFERS];
 } kj_case;
 
 /* All that a worker knows of a problem. */
@@ -33,11 +36,13 @@ typedef struct kj_setup {
     size_t skew_bytes; /* if not 0, arrays are aligned to this, or to their elements, and to nothing greater */
     size_t array_count, scalar_count, case_count;
     kj_array arrays[KJ_MAX_BUFFERS];
+    kj_fill fills[KJ_MAX_BUFFERS];
+    kj_margin margins[KJ_MAX_BUFFERS];
     kj_case cases[KJ_MAX_CASES];
 } kj_setup;
 
 typedef enum kj_order_kind {
-    KJ_ORDER_OPEN,   /* opens the device for the setup in `payload`, and makes random data */
+    KJ_ORDER_OPEN,   /* opens the device for the setup in `payload`, and makes its data */
     KJ_ORDER_INPUT,  /* replaces the data of the array `index` by `payload` */
     KJ_ORDER_BUILD,  /* starts making `program` from the recipe in `payload`: from the binary of `twin`, unless 0 */
     KJ_ORDER_PICK,   /* waits until some program that is yet to be awaited has compiled. Replies with that `program` */
@@ -45,6 +50,8 @@ typedef enum kj_order_kind {
     KJ_ORDER_STAGE,  /* readies the buffers for `program` and the case `index` */
     KJ_ORDER_RUN,    /* runs `program`, which is staged, once. Replies with `ms` */
     KJ_ORDER_LEARN,  /* takes the run's results as right, or as a sample of them. Replies with `is_telling` */
+    KJ_ORDER_FORGO,  /* in place of learning: takes an empty sample as the answer in each case */
+    KJ_ORDER_EXPECT, /* then takes `payload` as right for the array `index` in case 0. Replies with `is_telling` */
     KJ_ORDER_JUDGE,  /* checks the run's results */
     KJ_ORDER_ADOPT,  /* replaces each case's sample by the whole results that were last judged against it */
     KJ_ORDER_TIME,   /* calls kj_measure on `program`, which is staged. Replies with `ms` */

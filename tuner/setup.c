@@ -37,6 +37,19 @@ int64_t kj_reference_stride(const kj_problem *problem, const kj_facts *facts)
     return stride;
 }
 
+bool kj_tuning_expects(const kj_tuning *tuning, size_t array)
+{
+    return tuning->expected && tuning->expected[array].data;
+}
+
+bool kj_tuning_expects_any(const kj_tuning *tuning)
+{
+    bool expects = false;
+    for (size_t i = 0; i < tuning->problem->arguments.count; i++)
+        expects |= kj_tuning_expects(tuning, i);
+    return expects;
+}
+
 static kj_value value_in_case(const kj_scalar *scalar, size_t index)
 {
     if (!scalar->is_range)
@@ -45,21 +58,20 @@ static kj_value value_in_case(const kj_scalar *scalar, size_t index)
     return kj_int(index == 0 ? most : index == 1 ? odd : scalar->least);
 }
 
-static kjit_status make_case(const kj_problem *problem, size_t index, kj_case *out)
+static kjit_status make_case(kj_arena *arena, const kj_problem *problem, size_t index, kj_case *out)
 {
-    KJ_SCRATCH(scratch);
     kj_words sizes = {0};
     for (size_t i = 0; i < problem->scalars.count; i++) {
         const kj_scalar *scalar = &problem->scalars.items[i];
         out->scalars[i] = value_in_case(scalar, index);
         if (!scalar->is_range || index == 0)
             continue;
-        kj_word size = {scalar->name, kj_format(&scratch, "%" PRId64, out->scalars[i].integer)};
-        KJ_NEED(size.value && KJ_PUSH(&scratch, &sizes, size));
+        kj_word size = {scalar->name, kj_format(arena, "%" PRId64, out->scalars[i].integer)};
+        KJ_NEED(size.value && KJ_PUSH(arena, &sizes, size));
     }
     const kj_problem *smaller = problem;
     if ((out->is_smaller = sizes.count > 0))
-        KJ_TRY(kj_problem_with(&scratch, problem, sizes, &smaller));
+        KJ_TRY(kj_problem_with(arena, problem, sizes, &smaller));
     for (size_t i = 0; i < problem->arguments.count; i++) {
         out->is_read[i] = kj_argument_is_read(&problem->arguments.items[i], out->scalars);
         out->arrays[i] = problem->arguments.items[i].array;
@@ -68,11 +80,12 @@ static kjit_status make_case(const kj_problem *problem, size_t index, kj_case *o
             return KJ_BAD_INPUT("%s: '%s' must not grow as a range falls", problem->text, out->arrays[i].name);
         out->arrays[i].shape = array->shape;
         memcpy(out->arrays[i].strides, array->strides, sizeof array->strides);
+        out->fills[i] = smaller->arguments.items[i].fill;
     }
     return KJIT_OK;
 }
 
-kjit_status kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out)
+kjit_status kj_setup_make(kj_arena *arena, const kj_tuning *tuning, const kj_recipe *reference, kj_setup *out)
 {
     const kj_problem *problem = tuning->problem;
     bool takes_any_address = reference->takes_offsets || reference->language == KJ_CUDA;
@@ -92,9 +105,16 @@ kjit_status kj_setup_make(const kj_tuning *tuning, const kj_recipe *reference, k
         size_t needed = scalar->is_range ? 3 : kj_value_equal(scalar->value, scalar->other) ? 1 : 2;
         out->case_count = needed > out->case_count ? needed : out->case_count;
     }
-    for (size_t i = 0; i < out->array_count; i++)
-        out->arrays[i] = problem->arguments.items[i].array;
+    for (size_t i = 0; i < out->array_count; i++) {
+        const kj_argument *argument = &problem->arguments.items[i];
+        out->arrays[i] = argument->array;
+        out->margins[i] = argument->margin;
+        if (!tuning->inputs || !tuning->inputs[i].data)
+            out->fills[i] = argument->fill;
+        if (kj_tuning_expects_any(tuning)) /* which are the results of the inputs as they are */
+            out->arrays[i].tuning_bits = 0;
+    }
     for (size_t i = 0; i < out->case_count; i++)
-        KJ_TRY(make_case(problem, i, &out->cases[i]));
+        KJ_TRY(make_case(arena, problem, i, &out->cases[i]));
     return KJIT_OK;
 }

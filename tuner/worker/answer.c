@@ -55,6 +55,30 @@ kjit_status kj_mark_elements(kj_arena *arena, const kj_array *array, const uint8
     return KJIT_OK;
 }
 
+kj_margin kj_answer_margin(const kj_answer *answer)
+{
+    return answer->margin.is_stated
+               ? answer->margin
+               : (kj_margin){.absolute = answer->tolerance * answer->rms, .relative = answer->tolerance};
+}
+
+void kj_answer_forgo(kj_answer *answer)
+{
+    if (answer->before)
+        memcpy(answer->want, answer->before, answer->array->bytes);
+    else
+        memset(answer->want, KJ_POISON, answer->array->bytes);
+    answer->is_sample = true;
+}
+
+void kj_answer_expect(kj_answer *answer, const uint8_t *buffer)
+{
+    const kj_array *array = answer->array;
+    kj_answer_forgo(answer);
+    kj_strided_copy(&array->shape, kj_dtype_bytes(array->dtype), answer->want, array->strides, buffer, array->strides);
+    answer->is_sample = false;
+}
+
 /* Squares are summed in units of the largest value so far, so that they neither overflow nor vanish. */
 typedef struct square_sum {
     double largest, sum, count;
@@ -156,12 +180,13 @@ static kjit_status check_block(const kj_answer *answer, size_t first, size_t cou
     if (!answer->is_sample && memcmp(got, want, count * item_bytes) == 0)
         return KJIT_OK;
 
+    kj_margin margin = kj_answer_margin(answer);
     double got_values[BLOCK_ELEMENTS], want_values[BLOCK_ELEMENTS];
     kj_dtype_widen(dtype, got, count, got_values);
     kj_dtype_widen(dtype, want, count, want_values);
     for (size_t i = 0; i < count; i++) {
         double error = fabs(got_values[i] - want_values[i]);
-        double allowed = answer->tolerance * fabs(want_values[i]) + answer->tolerance * answer->rms;
+        double allowed = margin.absolute + margin.relative * fabs(want_values[i]);
         if (!(kj_dtype_is_float(dtype) && error <= allowed && error < INFINITY))
             KJ_TRY(check_closely(answer, first + i, bits_at(got, i, item_bytes), got_values[i], want_values[i]));
     }

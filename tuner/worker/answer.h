@@ -2,7 +2,7 @@
  * Indices count elements from the start of the array's buffer, padding included. */
 #pragma once
 
-#include "base/array.h"
+#include "codegen/problem.h"
 
 /* Fills what a run must not read. Repeated, it is a NaN of every float type, and one that arithmetic does not make. */
 enum { KJ_POISON = 0xff };
@@ -14,10 +14,18 @@ typedef struct kj_answer {
     uint8_t *want;             /* the buffer after a right run; null for an input */
     bool is_sample;            /* `want` says nothing where it equals `before` */
     double tolerance, rms;     /* as in kj_problem */
+    kj_margin margin;
 } kj_answer;
 
 /* Makes an answer's `is_element`. */
 kjit_status kj_mark_elements(kj_arena *arena, const kj_array *array, const uint8_t **out);
+
+/* The margin that results have: the stated one, or else what the tolerance comes to. */
+kj_margin kj_answer_margin(const kj_answer *answer);
+
+/* Makes `want` an empty sample, or a whole answer with the elements of `buffer`, whatever its padding holds. */
+void kj_answer_forgo(kj_answer *answer);
+void kj_answer_expect(kj_answer *answer, const uint8_t *buffer);
 
 /* Works out `rms` from `want`, and says whether the run made any result that is a finite number other than 0. */
 bool kj_answer_study(kj_answer *answer);

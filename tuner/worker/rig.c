@@ -87,10 +87,28 @@ static kjit_status make_data(kj_rig *rig, size_t index)
     const kj_array *array = &rig->setup->arrays[index];
     rigged_array *rigged = &rig->arrays[index];
     KJ_NEED(rigged->pristine = kj_alloc(rig->arena, array->bytes, 1));
-    kj_fill_random(array, rig->setup->seed, rigged->pristine);
+    KJ_TRY(kj_fill_array(array, rig->setup->fills[index], rig->setup->seed, rigged->pristine));
     if (affords_spares(rig))
         KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->spare));
     return settle_data(rig, index);
+}
+
+/* A fill depends on the sizes, as an index into another array does, so each smaller case has data of its own. */
+static kjit_status find_data(kj_rig *rig, size_t index, const kj_case *values, const uint8_t **out)
+{
+    rigged_array *rigged = &rig->arrays[index];
+    if (!values->is_smaller || !values->fills[index].formula) {
+        if (!rigged->pristine)
+            KJ_TRY(make_data(rig, index));
+        *out = rigged->pristine;
+        return KJIT_OK;
+    }
+    const kj_array *array = &values->arrays[index];
+    uint8_t *data;
+    KJ_NEED(*out = data = kj_alloc(rig->arena, array->bytes, 1));
+    KJ_TRY(kj_fill_array(array, values->fills[index], rig->setup->seed, data));
+    kj_round_for_tuning(array, data);
+    return KJIT_OK;
 }
 
 static kjit_status open_array(kj_rig *rig, size_t index)
@@ -104,16 +122,15 @@ static kjit_status open_array(kj_rig *rig, size_t index)
 
     rigged_array *rigged = &rig->arrays[index];
     for (size_t i = 0; i < setup->case_count; i++) {
-        bool is_read = setup->cases[i].is_read[index];
-        if (is_read && !rigged->pristine)
-            KJ_TRY(make_data(rig, index));
         kj_answer answer = {.array = setup->cases[i].is_smaller ? &setup->cases[i].arrays[index] : array};
         answer.tolerance = setup->tolerance;
+        answer.margin = setup->margins[index];
+        if (setup->cases[i].is_read[index])
+            KJ_TRY(find_data(rig, index, &setup->cases[i], &answer.before));
         if (array->role != KJ_IN) {
             KJ_TRY(kj_mark_elements(rig->arena, answer.array, &answer.is_element));
             KJ_NEED(answer.want = kj_alloc(rig->arena, array->bytes, 1));
         }
-        answer.before = is_read ? rigged->pristine : NULL;
         rigged->answers[i] = answer;
     }
     return is_sifted(rig, index) ? prepare_sifting(rig, index) : KJIT_OK;
@@ -132,12 +149,17 @@ kjit_status kj_rig_open(kj_arena *arena, kj_device *device, const kj_setup *setu
     return KJIT_OK;
 }
 
-kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data)
+static kjit_status check_size(const kj_array *wanted, kj_blob data)
 {
-    const kj_array *wanted = &rig->setup->arrays[array];
     if (data.bytes != wanted->bytes)
         return KJ_BAD_INPUT("the data for '%s' has %zu bytes, but the array has %zu", wanted->name, data.bytes,
                             wanted->bytes);
+    return KJIT_OK;
+}
+
+kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data)
+{
+    KJ_TRY(check_size(&rig->setup->arrays[array], data));
     if (rig->arrays[array].pristine)
         memcpy(rig->arrays[array].pristine, data.data, data.bytes);
     return settle_data(rig, array);
@@ -160,15 +182,22 @@ static kjit_status fit_workspace(kj_rig *rig, const kj_recipe *recipe)
     return KJIT_OK;
 }
 
+/* What the array holds before a run of the staged case, if the device has a copy of that; else a null `base`. */
+static kj_ptr staged_spare(const kj_rig *rig, const rigged_array *rigged)
+{
+    return rigged->answers[rig->staged_case].before == rigged->pristine ? rigged->spare : (kj_ptr){0};
+}
+
 static kjit_status reset_contents(kj_rig *rig, size_t index)
 {
     const kj_guarded *memory = &rig->buffers[index];
     const rigged_array *rigged = &rig->arrays[index];
-    if (!rigged->answers[rig->staged_case].before)
+    const uint8_t *before = rigged->answers[rig->staged_case].before;
+    if (!before)
         return kj_device_fill(rig->device, memory->data, KJ_POISON, memory->bytes);
-    if (rigged->spare.base)
+    if (staged_spare(rig, rigged).base)
         return kj_device_copy(rig->device, memory->data, rigged->spare, memory->bytes);
-    return kj_device_write(rig->device, memory->data, rigged->pristine, memory->bytes);
+    return kj_device_write(rig->device, memory->data, before, memory->bytes);
 }
 
 kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index, kj_bindings *out)
@@ -200,9 +229,9 @@ static kjit_status sift(kj_rig *rig, size_t index, size_t *right_bytes)
 {
     const rigged_array *rigged = &rig->arrays[index];
     const kj_answer *answer = &rigged->answers[rig->staged_case];
-    kj_ptr want = answer->want ? rigged->wants[rig->staged_case] : rigged->spare;
+    kj_ptr want = answer->want ? rigged->wants[rig->staged_case] : staged_spare(rig, rigged);
     size_t count = 0;
-    if (is_sifted(rig, index) && (answer->want || answer->before))
+    if (is_sifted(rig, index) && want.base)
         KJ_TRY(kj_sieve_sift(rig->sieve, answer,
                              (kj_sifting){rig->buffers[index].data, want, rigged->is_element[rig->staged_case]},
                              &count));
@@ -267,6 +296,30 @@ kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outco
         KJ_TRY(share_answer(rig, &rig->arrays[i], rig->staged_case));
     }
     return KJIT_OK;
+}
+
+kjit_status kj_rig_forgo(kj_rig *rig)
+{
+    for (rigged_array *rigged = rig->arrays; rigged < rig->arrays + rig->setup->array_count; rigged++) {
+        for (size_t i = 0; i < rig->setup->case_count && rigged->answers[i].want; i++) {
+            kj_answer_forgo(&rigged->answers[i]);
+            KJ_NEED(rigged->judged[i] = kj_alloc(rig->arena, rigged->answers[i].array->bytes, 1));
+        }
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_rig_expect(kj_rig *rig, size_t array, kj_blob data, bool *is_telling)
+{
+    rigged_array *rigged = &rig->arrays[array];
+    kj_answer *answer = &rigged->answers[0];
+    KJ_TRY(check_size(answer->array, data));
+    if (!answer->want)
+        return KJ_BAD_INPUT("'%s' is only read, so no result can be expected of it", answer->array->name);
+    kj_answer_expect(answer, data.data);
+    rigged->judged[0] = NULL;
+    *is_telling = kj_answer_study(answer);
+    return share_answer(rig, rigged, 0);
 }
 
 kjit_status kj_rig_judge(kj_rig *rig, kj_outcome *outcome)

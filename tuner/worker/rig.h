@@ -10,7 +10,7 @@ typedef struct kj_rig kj_rig;
 /* The setup must last as long as the rig, which lives in `arena`. */
 kjit_status kj_rig_open(kj_arena *arena, kj_device *device, const kj_setup *setup, kj_rig **out);
 
-/* Replaces an array's random data. */
+/* Replaces the data that was made for an array, except where a smaller case has a fill. */
 kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data);
 
 /* Readies the buffers for a run of `recipe` in one of the cases: restores what it reads, poisons the rest and its
@@ -23,6 +23,12 @@ kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index
 /* Takes the results as the right ones, or a sample of them. `*is_telling` is as kj_answer_study has it. */
 kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outcome *outcome);
 kjit_status kj_rig_judge(kj_rig *rig, kj_outcome *outcome);
+
+/* In place of learning: takes an empty sample as the answer in each case. */
+kjit_status kj_rig_forgo(kj_rig *rig);
+
+/* After either: takes `data` as the whole of an output's right contents in case 0. */
+kjit_status kj_rig_expect(kj_rig *rig, size_t array, kj_blob data, bool *is_telling);
 
 /* Replaces each case's sample by the whole results that were last judged against it. */
 kjit_status kj_rig_adopt(kj_rig *rig);

@@ -144,6 +144,10 @@ static kjit_status obey(server *self, const kj_order *order, kj_arena *arena, kj
         return KJIT_OK;
     case KJ_ORDER_LEARN:
         return kj_rig_learn(self->rig, order->is_sample, &reply->is_telling, &reply->outcome);
+    case KJ_ORDER_FORGO:
+        return kj_rig_forgo(self->rig);
+    case KJ_ORDER_EXPECT:
+        return kj_rig_expect(self->rig, order->index, order->payload, &reply->is_telling);
     case KJ_ORDER_JUDGE:
         return kj_rig_judge(self->rig, &reply->outcome);
     case KJ_ORDER_ADOPT:

@@ -4,14 +4,14 @@ enum { BLOCK_THREADS = 256, BLOCKS_PER_UNIT = 8 };
 
 /* The kernel's parameters, in order. */
 enum { GOT, WANT, IS_ELEMENT, FIRST_DOUBT, BUFFER_COUNT };
-enum { SPAN, ITEM_BYTES, FRACTION_BITS, TOLERANCE, RMS, VARIABLE_COUNT };
+enum { SPAN, ITEM_BYTES, FRACTION_BITS, ABSOLUTE, RELATIVE, VARIABLE_COUNT };
 
 static const kj_variable VARIABLES[VARIABLE_COUNT] = {
     [SPAN] = {"span", KJ_U64},
     [ITEM_BYTES] = {"item_bytes", KJ_I32},
     [FRACTION_BITS] = {"fraction_bits", KJ_I32},
-    [TOLERANCE] = {"tolerance", KJ_F64},
-    [RMS] = {"rms", KJ_F64},
+    [ABSOLUTE] = {"absolute", KJ_F64},
+    [RELATIVE] = {"relative", KJ_F64},
 };
 
 /* Tells the kernel the type of float. With 0, the bits must be equal. */
@@ -43,20 +43,20 @@ static const char SOURCE[] =
     "           : fraction_bits == 10 ? widen_f16((unsigned)bits)\n"
     "                                 : __uint_as_float((unsigned)bits << (23 - fraction_bits));\n"
     "}\n"
-    "__device__ bool is_close(double got, double want, double tolerance, double rms)\n"
+    "__device__ bool is_close(double got, double want, double absolute, double relative)\n"
     "{\n"
     "    double error = fabs(got - want);\n"
-    "    return error <= tolerance * fabs(want) + tolerance * rms && error < 1e308;\n"
+    "    return error <= absolute + relative * fabs(want) && error < 1e308;\n"
     "}\n"
     "extern \"C\" __global__ void sieve(const void *got, const void *want, const char *is_element, u64 *first_doubt,\n"
-    "                                 u64 span, int item_bytes, int fraction_bits, double tolerance, double rms)\n"
+    "                                 u64 span, int item_bytes, int fraction_bits, double absolute, double relative)\n"
     "{\n"
     "    for (u64 i = blockIdx.x * blockDim.x + threadIdx.x; i < span; i += gridDim.x * blockDim.x) {\n"
     "        u64 got_bits = bits_at(got, i, item_bytes), want_bits = bits_at(want, i, item_bytes);\n"
     "        if (got_bits == want_bits)\n"
     "            continue;\n"
     "        if (fraction_bits && (!is_element || is_element[i]) &&\n"
-    "            is_close(widen(got_bits, fraction_bits), widen(want_bits, fraction_bits), tolerance, rms))\n"
+    "            is_close(widen(got_bits, fraction_bits), widen(want_bits, fraction_bits), absolute, relative))\n"
     "            continue;\n"
     "        atomicMin(first_doubt, i);\n"
     "        return;\n"
@@ -114,6 +114,7 @@ kjit_status kj_sieve_sift(kj_sieve *sieve, const kj_answer *answer, kj_sifting a
     const kj_array *array = answer->array;
     size_t item_bytes = kj_dtype_bytes(array->dtype);
     uint64_t first = array->bytes / item_bytes;
+    kj_margin margin = kj_answer_margin(answer);
     kj_bindings bindings = {
         .buffers = {[GOT] = arrays.got,
                     [WANT] = arrays.want,
@@ -122,8 +123,8 @@ kjit_status kj_sieve_sift(kj_sieve *sieve, const kj_answer *answer, kj_sifting a
         .variables = {[SPAN] = kj_int((int64_t)first),
                       [ITEM_BYTES] = kj_int((int64_t)item_bytes),
                       [FRACTION_BITS] = kj_int(array->role == KJ_IN ? 0 : FRACTION_BITS_OF[array->dtype]),
-                      [TOLERANCE] = kj_real(answer->tolerance * STRICTNESS),
-                      [RMS] = kj_real(answer->rms)},
+                      [ABSOLUTE] = kj_real(margin.absolute * STRICTNESS),
+                      [RELATIVE] = kj_real(margin.relative * STRICTNESS)},
     };
     KJ_TRY(kj_device_write(sieve->device, sieve->first_doubt, &first, sizeof first));
     KJ_TRY(kj_program_run(sieve->program, &bindings, NULL));

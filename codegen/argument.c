@@ -1,0 +1,49 @@
+#include "codegen/argument.h"
+
+#include "codegen/evaluate.h"
+
+#include <math.h>
+
+static kjit_status eval_fill(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_fill *out)
+{
+    enum { INDEX_SLOT = 62, RANDOM_SLOT = 63 }; /* clear of the scalars' */
+    const kj_expr *bound;
+    KJ_TRY(kj_scope_slot(arena, &scope, KJ_FILL_INDEX, INDEX_SLOT));
+    KJ_TRY(kj_scope_slot(arena, &scope, KJ_FILL_RANDOM, RANDOM_SLOT));
+    KJ_TRY(kj_expr_call(arena, "most", decl->fill, &bound));
+    KJ_TRY(kj_expr_bind(arena, bound, scope, &bound));
+    if (bound->slots & (((uint64_t)1 << INDEX_SLOT) - 1))
+        return KJ_BAD_INPUT("a fill can't use a scalar, which is given only at run time");
+
+    kj_text formula = {.arena = arena};
+    kj_text_add_expr(&formula, bound);
+    KJ_NEED(out->formula = kj_text_string(&formula));
+    KJ_NEED(out->where = kj_place_text(arena, decl->place));
+    return KJIT_OK;
+}
+
+static kjit_status eval_margin(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_margin *out)
+{
+    double *const parts[] = {&out->absolute, &out->relative};
+    out->is_stated = decl->within.count > 0;
+    for (size_t i = 0; i < decl->within.count; i++) {
+        KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->within.items[i]}, scope, 0, parts[i]));
+        if (!isfinite(*parts[i]) || *parts[i] < 0)
+            KJ_TRY_AT(decl->place, KJ_BAD_INPUT("a margin must be finite and not negative, and is %g", *parts[i]));
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_eval_argument(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_argument *out)
+{
+    *out = (kj_argument){0};
+    KJ_TRY_AT(decl->place, kj_eval_array(arena, decl, scope, &out->array));
+    KJ_TRY_AT(decl->place, kj_bind_array_bytes(arena, decl, &out->array, scope, &out->bytes));
+    if (decl->other)
+        KJ_TRY_AT(decl->place, kj_expr_bind(arena, decl->other, scope, &out->is_read));
+    else
+        KJ_NEED(out->is_read = kj_expr_constant(arena, kj_int(decl->role != KJ_OUT)));
+    if (decl->fill)
+        KJ_TRY_AT(decl->place, eval_fill(arena, decl, scope, &out->fill));
+    return eval_margin(arena, decl, scope, &out->margin);
+}
