@@ -90,6 +90,7 @@ static kjit_status open_context(kjit_context *ctx, const char *options, const ad
 static void free_context(kjit_context *ctx)
 {
     kj_recent_close(&ctx->recent);
+    kj_templates_close(&ctx->templates);
     kj_store_close(ctx->store);
     kj_device_close(ctx->device);
     kj_arena_free(&ctx->arena);

@@ -3,6 +3,7 @@
 
 #include "api/background.h"
 #include "api/module.h"
+#include "api/templates.h"
 
 /* What a context has done so far. */
 typedef struct kj_tally {
@@ -27,6 +28,7 @@ struct kjit_context {
     kj_tally tally;
     kj_modules modules;
     kj_recent recent;
+    kj_templates templates;
     pthread_mutex_t search_lock; /* held by a search that a caller waits for */
     kj_background background;
 };

@@ -36,23 +36,43 @@ kjit_status kj_plan_create(kjit_context *ctx, const kj_problem *problem, const k
     return plan_around(core, out);
 }
 
-static kjit_status open_core(kjit_context *ctx, const char *spec, const char *options, const kjit_arg *constants,
-                             size_t constant_count, kj_core **out)
+/* What kjit_plan_create is asked for. */
+typedef struct order {
+    const char *spec, *options;
+    const kj_template_text *defined; /* null unless the spec names a template that was given as a string */
+    const kjit_arg *constants;
+    size_t constant_count;
+} order;
+
+static kjit_status find_problem(kj_arena *arena, const order *asked, const kj_problem **out)
+{
+    if (!asked->defined)
+        return kj_problem_skim(arena, asked->spec, out);
+    kj_words words = {0};
+    const kj_op *op;
+    KJ_TRY(kj_words_split(arena, asked->spec, &words));
+    KJ_TRY(kj_op_parse(arena, asked->defined->name, asked->defined->text, &op));
+    return kj_problem_of(arena, op, kj_spec_keys(words), (kj_sightings){0}, out);
+}
+
+static kjit_status open_core(kjit_context *ctx, const order *asked, kj_core **out)
 {
     KJ_SCRATCH(arena);
     kj_words words = {0};
     kj_request request;
     const kj_problem *problem;
-    KJ_TRY(kj_words_split(&arena, options, &words));
+    KJ_TRY(kj_words_split(&arena, asked->options, &words));
     KJ_TRY(kj_request_parse(words, &request));
-    KJ_TRY(kj_problem_skim(&arena, spec, &problem));
-    KJ_TRY(kj_problem_with_constants(&arena, constants, constant_count, &problem));
-    return kj_core_open(ctx, &arena, problem, &request, constants, constant_count, out);
+    KJ_TRY(find_problem(&arena, asked, &problem));
+    KJ_TRY(kj_problem_with_constants(&arena, asked->constants, asked->constant_count, &problem));
+    return kj_core_open(ctx, &arena, problem, &request, asked->constants, asked->constant_count, out);
 }
 
-static kjit_status share_core(kjit_context *ctx, const char *spec, const char *options, kj_core **out)
+static kjit_status share_core(kjit_context *ctx, const order *asked, kj_core **out)
 {
-    kj_hash key = kj_recent_key(spec, options);
+    kj_hash key = kj_recent_key(asked->spec, asked->options);
+    if (asked->defined)
+        key = kj_hash_then(key, kj_hash_to_hex(asked->defined->hash).text);
     *out = kj_recent_find(&ctx->recent, key);
     if (*out) {
         ctx->tally.memory_hits++;
@@ -60,7 +80,7 @@ static kjit_status share_core(kjit_context *ctx, const char *spec, const char *o
         return KJIT_OK;
     }
     int64_t began_ns = kj_time_of_day_ns();
-    KJ_TRY(open_core(ctx, spec, options, NULL, 0, out));
+    KJ_TRY(open_core(ctx, asked, out));
     kj_recent_add(&ctx->recent, key, *out, began_ns);
     return KJIT_OK;
 }
@@ -74,8 +94,9 @@ kjit_status kjit_plan_create(kjit_context *ctx, const char *spec, const char *op
     KJ_REQUIRE(spec);
 
     kj_core *core;
-    KJ_TRY(constant_count ? open_core(ctx, spec, options, constants, constant_count, &core)
-                          : share_core(ctx, spec, options, &core));
+    order asked = {.spec = spec, .options = options, .constants = constants, .constant_count = constant_count};
+    KJ_TRY(kj_templates_find(&ctx->templates, spec, &asked.defined));
+    KJ_TRY(constant_count ? open_core(ctx, &asked, &core) : share_core(ctx, &asked, &core));
     return plan_around(core, out);
 }
 

@@ -172,8 +172,13 @@ static inline kjit_arg kjit_offset(kjit_arg array, size_t offset_bytes)
 
 /* ---- Plans: one problem, ready to run ---- */
 
-/* `spec` is an op's name, or the path of a .cl or .cu template, followed by its keys. A size may be a range, as in
- * m=1..4096. Options:
+/* Has this context's specs take `name` for a template with this text, as if it were a file: the name ends in .cl or
+ * .cu, errors quote it, and includes start from its folder. Both strings are copied, and the pragmas are checked at
+ * once. Defining a name again changes only the plans that are made afterwards. */
+KJIT_API kjit_status kjit_template_define(kjit_context *ctx, const char *name, const char *text);
+
+/* `spec` is an op's name, or the path or name of a .cl or .cu template, followed by its keys. A size may be a range, as
+ * in m=1..4096. Options:
  *   effort=instant      KJIT_EFFORT; the store's winner, the nearest tuned problem's, or else the default config.
  *                       Compiles at most one config.
  *   effort=stored       loads a binary from the store, or fails; never compiles

@@ -55,6 +55,15 @@ START_TEST(own_kernel_names_a_template_that_is_missing)
 }
 END_TEST
 
+START_TEST(from_string_gets_its_winner_in_the_background_and_then_from_the_store)
+{
+    const char *output = run("example-from_string", EXIT_SUCCESS);
+    assert_contains(output, "first: default (BLOCK=16)\nlast: winner");
+    assert_contains(output, "wrong: 0 of 65536\n");
+    assert_contains(run("example-from_string", EXIT_SUCCESS), "first: winner");
+}
+END_TEST
+
 START_TEST(inside_cpu_runs_between_the_programs_loops)
 {
     assert_contains(run("example-inside_cpu", EXIT_SUCCESS), "wrong: 0 of 1024\n");
@@ -91,5 +100,6 @@ void add_tests(TCase *tests)
         tcase_add_test(tests, inside_cuda_runs_in_the_programs_graph);
     tcase_add_test(tests, first_call_runs_the_default_until_its_problem_is_tuned);
     tcase_add_test(tests, own_kernel_tunes_a_template_whose_path_has_spaces);
+    tcase_add_test(tests, from_string_gets_its_winner_in_the_background_and_then_from_the_store);
     tcase_add_test(tests, own_kernel_names_a_template_that_is_missing);
 }
