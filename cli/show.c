@@ -1,13 +1,15 @@
 #include "api/choice.h"
 #include "cli/json.h"
 #include "cli/spec.h"
+#include "codegen/c_text.h"
 #include "runtime/runtime.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
-typedef enum emit { EMIT_SOURCE, EMIT_PTX, EMIT_CUBIN, EMIT_SPACE } emit;
-static const char *const EMITS[] = {"source", "ptx", "cubin", "space"};
+typedef enum emit { EMIT_SOURCE, EMIT_PTX, EMIT_CUBIN, EMIT_SPACE, EMIT_DEFINES } emit;
+static const char *const EMITS[] = {"source", "ptx", "cubin", "space", "defines"};
 
 /* A problem on a device, or on an architecture that is only named. */
 typedef struct subject {
@@ -101,6 +103,49 @@ static kjit_status describe_code(kj_call *call, const subject *shown, emit what,
     return KJIT_OK;
 }
 
+/* ---- Its parameters, for a build of one's own ---- */
+
+/* The macros of the tuned parameters, and then those among the template's flags. */
+static kjit_status list_defines(kj_arena *arena, const subject *shown, const kj_choice *choice, kj_names *out)
+{
+    kj_config config;
+    KJ_TRY(kj_config_parse(&shown->space, choice->config, &config));
+    const kj_subspace *subspace = &shown->space.items[config.subspace];
+    for (size_t i = 0; i < subspace->parameters.count; i++) {
+        const kj_parameter *parameter = &subspace->parameters.items[i];
+        kj_text define = {.arena = arena};
+        kj_text_add(&define, "-D%s=", parameter->name);
+        kj_text_add_c_value(&define, parameter->values.list.items[config.choices[i]]);
+        KJ_NEED(kj_text_string(&define) && KJ_PUSH(arena, out, define.data));
+    }
+    KJ_EACH (option, choice->recipe.options)
+        if (kj_starts_with(*option, "-D"))
+            KJ_NEED(KJ_PUSH(arena, out, *option));
+    return KJIT_OK;
+}
+
+static kjit_status describe_defines(kj_call *call, const subject *shown, json_t **out)
+{
+    kj_choice choice;
+    kj_names defines = {0};
+    KJ_TRY(choose(call, shown, &choice));
+    KJ_TRY(list_defines(call->arena, shown, &choice, &defines));
+    KJ_EACH (define, defines) {
+        if (call->text.length)
+            kj_text_add(&call->text, " ");
+        if (strpbrk(*define, " \t\n") && !kj_call_flag(call, KJ_FLAG_JSON))
+            return KJ_BAD_INPUT("a shell would split '%s' at its space; --json gives each define whole", *define);
+        kj_text_add(&call->text, "%s", *define);
+    }
+    kj_text_add(&call->text, "\n");
+    if (!kj_same(choice.origin, "winner"))
+        fprintf(stderr, "%s has no winner on %s, so this is only the %s config\n", shown->problem->text,
+                shown->facts.model, choice.origin);
+    *out = KJ_JSON_OBJECT({"config", kj_json_text(choice.config)}, {"origin", json_string(choice.origin)},
+                          {"options", kj_json_names(choice.recipe.options)}, {"defines", kj_json_names(defines)});
+    return KJIT_OK;
+}
+
 /* ---- The command ---- */
 
 static kjit_status read_emit(const kj_call *call, emit *out)
@@ -143,6 +188,8 @@ static kjit_status show(kj_call *call)
     json_t *fields;
     if (what == EMIT_SPACE)
         fields = describe_space(&call->text, &shown);
+    else if (what == EMIT_DEFINES)
+        KJ_TRY(describe_defines(call, &shown, &fields));
     else
         KJ_TRY(describe_code(call, &shown, what, &fields));
     json_t *heading =
@@ -154,12 +201,13 @@ const kj_command kj_show_command = {
     .name = "show",
     .usage = "SPEC",
     .summary = "print the generated code, or the search space",
-    .details = "Prints the code of the config that a plan would run, as raw bytes, or the space\n"
-               "that a search would cover. With --arch it needs no device or driver, and shows\n"
-               "the default config; ptx and cubin need NVRTC. Name parameters in the spec to see\n"
-               "another config.\n\n" KJ_SPEC_HELP,
+    .details = "Prints the code of the config that a plan would run, as raw bytes; or its\n"
+               "parameters as -D options; or the space that a search would cover. With --arch it\n"
+               "needs no device or driver, and shows the default config; ptx and cubin need\n"
+               "NVRTC. Name parameters in the spec to see another config.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit show gemm m=512 n=512 k=512 --emit space\n"
-                "  kjit show gemm m=512 n=512 k=512 --arch sm_90a --emit cubin > gemm.cubin\n",
+                "  kjit show gemm m=512 n=512 k=512 --arch sm_90a --emit cubin > gemm.cubin\n"
+                "  nvcc $(kjit show blur.cu n=4096 --emit defines) blur.cu\n",
     .flags = KJ_TAKES(EMIT) | KJ_TAKES(ARCH),
     .run = show,
 };

@@ -120,8 +120,35 @@ START_TEST(cubin_is_not_written_to_a_terminal)
 }
 END_TEST
 
+START_TEST(defines_are_the_winners_or_say_that_they_are_not)
+{
+    write_text("fill.cl", "#pragma kjit op fill\n"
+                          "#pragma kjit out y: f32[1]\n"
+                          "#pragma kjit tune VALUE = [-1, 2.5]\n"
+                          "#pragma kjit tune TYPE = ['float', 'unsigned int']\n"
+                          "#pragma kjit flag '-DOWN=1'\n"
+                          "#pragma kjit flag '-cl-mad-enable'\n"
+                          "#pragma kjit launch fill(y) grid(1) block(1)\n"
+                          "__kernel void fill(__global float *y) { *y = (TYPE)VALUE * OWN; }\n");
+    result before = shell("kjit show fill.cl --emit defines");
+    ck_assert_str_eq(before.out, "-DVALUE=(-1) -DTYPE=float -DOWN=1\n");
+    assert_contains(before.err, "only the default");
+
+    WRITE_FLOATS("y.npy", "(1,)", 2.5F);
+    ask("kjit tune fill.cl --expect y=y.npy");
+    result after = shell("echo VALUE TYPE OWN | cc -E -P $(kjit show fill.cl --emit defines) -");
+    ck_assert_str_eq(after.out, "2.5 float 1\n");
+    ck_assert_str_eq(after.err, "");
+
+    assert_refused("kjit show fill.cl TYPE='unsigned int' --emit defines", "--json");
+    json_t *defines = list(ask("kjit show fill.cl TYPE='unsigned int' --emit defines"), "defines");
+    ck_assert_str_eq(json_string_value(json_array_get(defines, 1)), "-DTYPE=unsigned int");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, defines_are_the_winners_or_say_that_they_are_not);
     tcase_add_test(tests, each_listed_device_opens_by_its_name);
     tcase_add_test(tests, ops_describes_a_builtin_op);
     tcase_add_test(tests, ops_describes_a_template_by_path);
