@@ -7,6 +7,7 @@
 #include "cli/layout.h"
 #include "cli/search.h"
 #include "cli/spec.h"
+#include "cli/t1/t1.h"
 #include "codegen/sightings.h"
 #include "tuner/fill.h"
 
@@ -20,27 +21,17 @@ void kj_job_close(kj_job *job)
 
 /* ---- Reading what is asked ---- */
 
-/* Each of these flags is the plan option of the same name. */
-static kjit_status read_request(const kj_call *call, const char *effort, kj_request *out)
+static kjit_status read_request(const kj_call *call, const char *effort, kj_words *options, kj_request *out)
 {
     const unsigned harmless = KJ_TAKES(EFFORT) | KJ_TAKES(SEED) | KJ_TAKES(CACHE); /* without a search */
-    kj_words options = {0};
-    const char *search_flag = NULL;
-    for (kj_flag flag = 0; flag < (kj_flag)KJ_FLAG_COUNT; flag++) {
-        const char *name = kj_flag_name(flag), *value = kj_call_flag(call, flag);
-        if (!value && flag == KJ_FLAG_EFFORT)
-            value = effort;
-        if (!value || !((KJ_TUNING_FLAGS | harmless) >> flag & 1))
-            continue;
-        if (!(harmless >> flag & 1))
-            search_flag = name;
-        KJ_NEED(KJ_PUSH(call->arena, &options, (kj_word){name + strlen("--"), value}));
-    }
-    KJ_TRY(kj_request_parse(options, out));
-    if (out->level == KJ_BACKGROUND) /* which would end with the command; KJIT_EFFORT may be meant for other programs */
-        out->level = KJ_INSTANT;
-    if (search_flag && out->level != KJ_TUNE)
-        return KJ_BAD_INPUT("%s is for a search; add --effort tune", search_flag);
+    KJ_TRY(kj_call_options(call, KJ_TUNING_FLAGS & ~harmless, options));
+    const char *for_search = options->count ? options->items[0].key : NULL;
+    KJ_TRY(kj_call_options(call, harmless, options));
+    if (effort && !kj_call_flag(call, KJ_FLAG_EFFORT))
+        KJ_NEED(KJ_PUSH(call->arena, options, (kj_word){"effort", effort}));
+    KJ_TRY(kj_request_parse(*options, out));
+    if (for_search && out->level != KJ_TUNE)
+        return KJ_BAD_INPUT("--%s is for a search; add --effort tune", for_search);
     return KJIT_OK;
 }
 
@@ -130,18 +121,30 @@ static kjit_status check_expectation(const kj_job *job)
     return kj_job_check_inputs(job);
 }
 
+/* A T1 file may add to what the flags give. */
+static kjit_status load_op(kj_job *job, kj_words spec, kj_words options, kj_givens *givens, const kj_op **out)
+{
+    kj_arena *arena = job->call->arena;
+    if (!kj_spec_is_t1(spec))
+        return kj_spec_op(arena, spec, out);
+    KJ_TRY(kj_t1_read(arena, spec.items[0].value, givens, &options, out));
+    return kj_request_parse(options, &job->request);
+}
+
 kjit_status kj_job_read(kj_job *job, const char *effort)
 {
     const kj_call *call = job->call;
-    kj_words spec;
+    kj_words spec, options = {0};
     kj_givens givens;
     const kj_op *op;
     KJ_TRY(kj_call_spec(call, &spec));
-    KJ_TRY(read_request(call, effort, &job->request));
+    KJ_TRY(read_request(call, effort, &options, &job->request));
     KJ_TRY(kj_call_givens(call, &givens));
-    KJ_TRY(kj_spec_op(call->arena, spec, &op));
+    KJ_TRY(load_op(job, spec, options, &givens, &op));
     KJ_TRY(resolve(job, op, kj_spec_keys(spec), givens));
 
+    if (job->request.level == KJ_BACKGROUND) /* it would end with the command; KJIT_EFFORT may be for other programs */
+        job->request.level = KJ_INSTANT;
     job->bf16_carrier = KJ_F32;
     job->request.inputs = job->inputs;
     KJ_EACH (given, givens)

@@ -1,6 +1,7 @@
 #include "api/choice.h"
 #include "cli/json.h"
 #include "cli/spec.h"
+#include "cli/t1/t1.h"
 #include "codegen/c_text.h"
 #include "runtime/runtime.h"
 
@@ -174,6 +175,22 @@ static kjit_status find_facts(const kj_call *call, const kj_op *op, kj_facts *ou
     return KJIT_OK;
 }
 
+/* The space of a T1 file depends on no device, and is there even if its kernel is not. */
+static kjit_status find_subject(const kj_call *call, kj_words spec, emit what, subject *out)
+{
+    kj_arena *arena = call->arena;
+    bool is_t1 = kj_spec_is_t1(spec), is_space_alone = is_t1 && what == EMIT_SPACE;
+    const kj_op *op;
+    KJ_TRY(is_space_alone ? kj_t1_read_space(arena, spec.items[0].value, &op)
+           : is_t1        ? kj_t1_read(arena, spec.items[0].value, NULL, NULL, &op)
+                          : kj_spec_op(arena, spec, &op));
+    KJ_TRY(kj_problem_of(arena, op, kj_spec_keys(spec), (kj_sightings){0}, &out->problem));
+    out->facts.language = op->language;
+    if (!is_space_alone)
+        KJ_TRY(find_facts(call, op, &out->facts));
+    return kj_problem_space(arena, out->problem, &out->facts, &out->space);
+}
+
 static kjit_status show(kj_call *call)
 {
     emit what;
@@ -181,9 +198,7 @@ static kjit_status show(kj_call *call)
     subject shown = {0};
     KJ_TRY(read_emit(call, &what));
     KJ_TRY(kj_call_spec(call, &spec));
-    KJ_TRY(kj_problem_resolve(call->arena, spec, (kj_sightings){0}, &shown.problem));
-    KJ_TRY(find_facts(call, shown.problem->op, &shown.facts));
-    KJ_TRY(kj_problem_space(call->arena, shown.problem, &shown.facts, &shown.space));
+    KJ_TRY(find_subject(call, spec, what, &shown));
 
     json_t *fields;
     if (what == EMIT_SPACE)
@@ -192,8 +207,8 @@ static kjit_status show(kj_call *call)
         KJ_TRY(describe_defines(call, &shown, &fields));
     else
         KJ_TRY(describe_code(call, &shown, what, &fields));
-    json_t *heading =
-        KJ_JSON_OBJECT({"problem", kj_json_text(shown.problem->text)}, {"target", kj_json_text(shown.facts.target)});
+    json_t *heading = KJ_JSON_OBJECT({"problem", kj_json_text(shown.problem->text)},
+                                     {"target", kj_json_text(*shown.facts.target ? shown.facts.target : NULL)});
     return kj_call_answer(call, kj_json_merge(heading, fields));
 }
 
@@ -204,7 +219,8 @@ const kj_command kj_show_command = {
     .details = "Prints the code of the config that a plan would run, as raw bytes; or its\n"
                "parameters as -D options; or the space that a search would cover. With --arch it\n"
                "needs no device or driver, and shows the default config; ptx and cubin need\n"
-               "NVRTC. Name parameters in the spec to see another config.\n\n" KJ_SPEC_HELP,
+               "NVRTC. Name parameters in the spec to see another config. The space of a T1 .json\n"
+               "file needs neither a device nor the kernel's source.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit show gemm m=512 n=512 k=512 --emit space\n"
                 "  kjit show gemm m=512 n=512 k=512 --arch sm_90a --emit cubin > gemm.cubin\n"
                 "  nvcc $(kjit show blur.cu n=4096 --emit defines) blur.cu\n",

@@ -12,7 +12,8 @@ kjit_status kj_call_spec(const kj_call *call, kj_words *out)
                             call->command->name, call->command->name);
 
     const char *first = call->words.items[0];
-    if (kj_ends_with(first, ".cl") || kj_ends_with(first, ".cu")) /* a path, whatever spaces or quotes it holds */
+    if (kj_ends_with(first, ".cl") || kj_ends_with(first, ".cu") ||
+        kj_ends_with(first, ".json")) /* whatever it holds */
         KJ_NEED(KJ_PUSH(call->arena, out, (kj_word){.value = first}));
     else
         KJ_TRY(kj_words_split(call->arena, first, out));

@@ -1,13 +1,35 @@
+#include "cli/output.h"
 #include "cli/search.h"
+#include "cli/t4.h"
+
+/* So that a path that won't do is refused before the search. */
+static kjit_status add_t4_output(const kj_call *call, kj_outputs *out)
+{
+    const char *path = kj_call_flag(call, KJ_FLAG_T4);
+    if (!path)
+        return KJIT_OK;
+    KJ_TRY(kj_outputs_add(call->arena, out, path));
+    if (out->items[0].is_stdout && kj_call_flag(call, KJ_FLAG_JSON))
+        return KJ_BAD_INPUT("--t4 %s and --json can't both have standard output", path);
+    return KJIT_OK;
+}
 
 static kjit_status tune(kj_call *call)
 {
     KJ_JOB(job, call);
+    kj_outputs t4 = {0};
     kj_findings findings;
     KJ_TRY(kj_job_read(&job, "tune"));
+    KJ_TRY(add_t4_output(call, &t4));
     KJ_TRY(kj_job_open(&job));
     KJ_TRY(kj_search_watched(&job, false, &findings));
-    return kj_search_describe(&job, findings);
+    if (!t4.count || !t4.items[0].is_stdout)
+        KJ_TRY(kj_search_describe(&job, findings));
+    if (!t4.count || findings.items[findings.count - 1].tuned.interrupted)
+        return KJIT_OK;
+
+    KJ_TRY(kj_t4_document(&job, findings, &t4.items[0].body));
+    return kj_outputs_write(call->arena, t4);
 }
 
 const kj_command kj_tune_command = {
@@ -17,10 +39,13 @@ const kj_command kj_tune_command = {
     .details = "Searches for the fastest config whose results match the reference's, and keeps\n"
                "it in the store, where later runs and programs find it. The first limit reached\n"
                "ends the search. Ctrl-C keeps what was measured, and the next search goes on\n"
-               "from there. Arrays with no --in are random. A range is tuned in buckets, which\n"
-               "share the limits equally.\n\n" KJ_SPEC_HELP,
+               "from there. Arrays with no --in have their fill, or are random. With --expect, the\n"
+               "files give the right results, and even the default config may fail. A range is\n"
+               "tuned in buckets, which share the limits equally. A .json file in the T1 format\n"
+               "may stand for a template.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit tune gemm m=1024 n=1024 k=1024 --budget 1m\n"
-                "  kjit tune saxpy.cl --in x=x.npy --evals 12\n",
-    .flags = KJ_TAKES(IN) | KJ_TAKES(EXPECT) | KJ_TUNING_FLAGS,
+                "  kjit tune saxpy.cl --in x=x.npy --evals 12\n"
+                "  kjit tune convolution.json --t4 results.json\n",
+    .flags = KJ_TAKES(IN) | KJ_TAKES(EXPECT) | KJ_TAKES(T4) | KJ_TUNING_FLAGS,
     .run = tune,
 };

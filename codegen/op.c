@@ -139,6 +139,60 @@ kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, con
     return load_user(arena, path, blob, out);
 }
 
+static kjit_status read_pragma(kj_template_reader *r, const char **path, kj_blob *included)
+{
+    static const char *const words[] = {"tune", "require", "in", "inout", "flag", "symbol", "launch"};
+    static kj_pragma_reader *const readers[] = {kj_read_tune, kj_read_require, kj_read_in,    kj_read_inout,
+                                                kj_read_flag, kj_read_symbol,  kj_read_launch};
+    if (kj_accept(&r->at, "include"))
+        return kj_find_fragment(r, path, included);
+    for (size_t i = 0; i < KJ_COUNT(words); i++) {
+        if (kj_accept(&r->at, words[i])) {
+            KJ_TRY(readers[i](r));
+            return kj_expect_end(r->at);
+        }
+    }
+    return KJ_UNKNOWN("pragma", r->at, KJ_NAMES(words));
+}
+
+static kjit_status add_pragma(kj_template_reader *r, const kj_pragma *pragma)
+{
+    const char *path = NULL;
+    kj_blob included;
+    r->place = pragma->place;
+    r->at = pragma->text;
+    r->comment = "";
+    r->op->hash = kj_hash_then(r->op->hash, pragma->text);
+    kjit_status status = read_pragma(r, &path, &included);
+    if (status != KJIT_OK)
+        return KJ_FAIL(status, "%s:%d: %s: %s", pragma->place.file, pragma->place.line, pragma->field, kjit_error());
+    return path ? kj_read_template(r, path, included, &(const char *){0}) : KJIT_OK;
+}
+
+kjit_status kj_op_assemble(kj_arena *arena, const char *name, const char *path, kj_language language,
+                           kj_pragmas pragmas, const kj_op **out)
+{
+    kj_template_reader r;
+    kj_variant variant = {.doc = ""};
+    KJ_TRY(start_op(arena, &variant, &r));
+    *r.op = (kj_op){.name = name, .doc = "", .language = language};
+    KJ_NEED(KJ_PUSH(arena, &r.op->files, path));
+    KJ_EACH (pragma, pragmas)
+        KJ_TRY(add_pragma(&r, pragma));
+    KJ_NEED(KJ_PUSH(arena, &r.op->variants, variant));
+    *out = r.op;
+    return KJIT_OK;
+}
+
+bool kj_is_declarable(const char *name)
+{
+    KJ_SCRATCH(scratch);
+    kj_template_reader r = {.arena = &scratch, .at = name};
+    const char *word;
+    return kj_expect_name(&scratch, &r.at, &word) == KJIT_OK && kj_same(word, name) &&
+           kj_declare(&r, (kj_known){.name = name, .kind = KJ_KNOWN_VALUE}) == KJIT_OK;
+}
+
 static kjit_status load(kj_arena *arena, const char *name, bool has_variants, const kj_op **out)
 {
     if (strpbrk(name, "./")) {

@@ -98,3 +98,19 @@ kjit_status kj_op_skim(kj_arena *arena, const char *name, const kj_op **out);
 
 /* A user's template whose text is at hand. `path` gives its language, its name in errors, and its includes' folder. */
 kjit_status kj_op_parse(kj_arena *arena, const char *path, const char *text, const kj_op **out);
+
+/* What follows `#pragma kjit`, written by a translator for some field of a file in another format. */
+typedef struct kj_pragma {
+    kj_place place;
+    const char *field; /* for errors */
+    const char *text;  /* a tune, require, in, inout, flag, include, symbol or launch */
+} kj_pragma;
+
+typedef KJ_LIST(kj_pragma) kj_pragmas;
+
+/* The template of these pragmas, whose places lie in `path`. Its hash leaves their lines out. It needs no launch. */
+kjit_status kj_op_assemble(kj_arena *arena, const char *name, const char *path, kj_language language,
+                           kj_pragmas pragmas, const kj_op **out);
+
+/* Whether a template could declare this name, if it had no other. */
+bool kj_is_declarable(const char *name);

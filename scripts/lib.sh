@@ -33,6 +33,7 @@ has() {
     check) pkg-config --exists check ;;
     libclblast-dev) pkg-config --exists clblast ;;
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*pocl*' ;;
+    python3-jsonschema) python3 -c 'import jsonschema' || /usr/bin/python3 -c 'import jsonschema' ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
     esac &>/dev/null
