@@ -15,6 +15,14 @@ size_t kj_recipe_lay_out(const kj_recipe *recipe, kj_role role, size_t offsets_b
     return total;
 }
 
+size_t kj_parameter_number(const kj_step *step, size_t index)
+{
+    size_t number = 0;
+    for (size_t i = 0; i <= index; i += 1 + step->args.items[i].member_count)
+        number++;
+    return number;
+}
+
 kj_hash kj_recipe_key(const kj_recipe *recipe, const kj_facts *facts)
 {
     kj_hash key = kj_hash_bytes(recipe->source, strlen(recipe->source));
@@ -67,13 +75,56 @@ static void write_tensor_map(kj_text *wire, const kj_tensor_map *map)
     kj_put_int(wire, map->swizzle_bytes);
 }
 
+static void write_sampling(kj_text *wire, kj_sampling sampling)
+{
+    kj_put_int(wire, sampling.addressing);
+    kj_put_int(wire, sampling.is_linear);
+    kj_put_int(wire, sampling.is_normalized);
+}
+
+static void write_texture(kj_text *wire, const kj_texture *texture)
+{
+    kj_put_int(wire, (int64_t)texture->rank - 1);
+    for (size_t axis = 0; axis < KJ_MAX_TEXTURE_RANK; axis++)
+        kj_put_int(wire, texture->size[axis] - 1);
+    kj_put_int(wire, texture->channels / 2); /* the logarithm of 1, 2 or 4 */
+    kj_put_int(wire, texture->is_scaled);
+    kj_put_int(wire, texture->is_sampled);
+    write_sampling(wire, texture->sampling);
+}
+
+static void write_arg(kj_text *wire, const kj_launch_arg *arg)
+{
+    kj_put_int(wire, arg->kind);
+    kj_put_int(wire, kj_arg_has_buffer(arg) ? (int64_t)arg->buffer : arg->dtype);
+    write_expr(wire, arg->value);
+    if (arg->kind == KJ_ARG_TENSOR_MAP)
+        write_tensor_map(wire, arg->map);
+    if (arg->kind == KJ_ARG_TEXTURE)
+        kj_put_int(wire, (int64_t)arg->filled_by);
+    if (arg->kind == KJ_ARG_SAMPLER)
+        write_sampling(wire, arg->sampling);
+    if (arg->kind != KJ_ARG_STRUCT)
+        return;
+    kj_put_int(wire, (int64_t)arg->bytes);
+    kj_put_int(wire, (int64_t)arg->member_count);
+    for (size_t i = 1; i <= arg->member_count; i++) {
+        write_arg(wire, &arg[i]);
+        kj_put_int(wire, (int64_t)arg[i].offset_bytes);
+    }
+}
+
 static void write_step(kj_text *wire, const kj_step *step)
 {
     kj_put_int(wire, step->kind);
     kj_put_string(wire, step->where ? step->where : "");
     kj_put_int(wire, step->is_preparation);
-    if (step->kind == KJ_STEP_SYMBOL)
+    if (step->kind == KJ_STEP_SYMBOL) {
         kj_put_string(wire, step->kernel);
+        kj_put_int(wire, step->is_value);
+    }
+    if (step->kind == KJ_STEP_TEXTURE)
+        write_texture(wire, step->texture);
     if (step->kind != KJ_STEP_LAUNCH) {
         kj_put_int(wire, (int64_t)step->buffer);
         write_optional_expr(wire, step->bytes);
@@ -87,13 +138,8 @@ static void write_step(kj_text *wire, const kj_step *step)
     }
     kj_put_int(wire, step->shared_bytes);
     kj_put_int(wire, (int64_t)step->args.count);
-    KJ_EACH (arg, step->args) {
-        kj_put_int(wire, arg->kind);
-        kj_put_int(wire, kj_arg_has_buffer(arg) ? (int64_t)arg->buffer : arg->dtype);
-        write_expr(wire, arg->value);
-        if (arg->kind == KJ_ARG_TENSOR_MAP)
-            write_tensor_map(wire, arg->map);
-    }
+    for (size_t i = 0; i < step->args.count; i += 1 + step->args.items[i].member_count)
+        write_arg(wire, &step->args.items[i]);
 }
 
 void kj_recipe_write(kj_text *wire, const kj_recipe *recipe)
@@ -190,14 +236,82 @@ static kjit_status read_tensor_map(reading *r, const kj_tensor_map **out)
     return KJIT_OK;
 }
 
+static kj_sampling read_sampling(reading *r)
+{
+    kj_sampling sampling = {.addressing = (kj_addressing)kj_get_below(r->wire, KJ_MIRROR + 1)};
+    sampling.is_linear = kj_get_below(r->wire, 2);
+    sampling.is_normalized = kj_get_below(r->wire, 2);
+    return sampling;
+}
+
+static kjit_status read_texture(reading *r, const kj_texture **out)
+{
+    kj_texture texture = {.rank = kj_get_below(r->wire, KJ_MAX_TEXTURE_RANK) + 1};
+    for (size_t axis = 0; axis < KJ_MAX_TEXTURE_RANK; axis++)
+        texture.size[axis] = read_count(r) + 1;
+    texture.channels = (int64_t)1 << kj_get_below(r->wire, 3);
+    texture.is_scaled = kj_get_below(r->wire, 2);
+    texture.is_sampled = kj_get_below(r->wire, 2);
+    texture.sampling = read_sampling(r);
+    KJ_NEED(*out = kj_copy(r->arena, &texture, sizeof texture));
+    return KJIT_OK;
+}
+
+/* Without its members. */
+static kjit_status read_arg(reading *r, kj_launch_arg *arg)
+{
+    const kj_recipe *recipe = r->recipe;
+    *arg = (kj_launch_arg){.kind = (kj_launch_arg_kind)kj_get_below(r->wire, KJ_ARG_STRUCT + 1)};
+    if (kj_arg_has_buffer(arg))
+        arg->buffer = kj_get_below(r->wire, recipe->buffers.count);
+    else
+        arg->dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
+    KJ_TRY(read_expr(r, &arg->value));
+    if (arg->kind == KJ_ARG_TENSOR_MAP)
+        KJ_TRY(read_tensor_map(r, &arg->map));
+    if (arg->kind == KJ_ARG_TEXTURE) {
+        arg->filled_by = kj_get_below(r->wire, recipe->steps.count);
+        r->wire->failed |= !recipe->steps.count || !recipe->steps.items[arg->filled_by].texture;
+    }
+    if (arg->kind == KJ_ARG_SAMPLER)
+        arg->sampling = read_sampling(r);
+    if (arg->kind == KJ_ARG_STRUCT) {
+        arg->bytes = kj_get_below(r->wire, KJ_MAX_STRUCT_BYTES + 1);
+        arg->member_count = kj_get_below(r->wire, KJ_MAX_LAUNCH_ARGS);
+    }
+    return KJIT_OK;
+}
+
+static kjit_status read_args(reading *r, kj_step *step)
+{
+    size_t count = kj_get_below(r->wire, KJ_MAX_LAUNCH_ARGS + 1);
+    while (step->args.count < count) {
+        kj_launch_arg arg, member;
+        KJ_TRY(read_arg(r, &arg));
+        KJ_NEED(KJ_PUSH(r->arena, &step->args, arg));
+        for (size_t left = arg.member_count; left; left--) {
+            KJ_TRY(read_arg(r, &member));
+            member.offset_bytes = kj_get_below(r->wire, arg.bytes);
+            r->wire->failed |= member.member_count || member.offset_bytes + kj_member_bytes(&member) > arg.bytes;
+            KJ_NEED(KJ_PUSH(r->arena, &step->args, member));
+        }
+    }
+    r->wire->failed |= step->args.count != count;
+    return KJIT_OK;
+}
+
 static kjit_status read_step(reading *r, kj_step *step)
 {
     size_t buffer_count = r->recipe->buffers.count;
-    step->kind = (kj_step_kind)kj_get_below(r->wire, KJ_STEP_SYMBOL + 1);
+    step->kind = (kj_step_kind)kj_get_below(r->wire, KJ_STEP_TEXTURE + 1);
     KJ_TRY(read_string(r, &step->where));
     step->is_preparation = kj_get_below(r->wire, 2);
-    if (step->kind == KJ_STEP_SYMBOL)
+    if (step->kind == KJ_STEP_SYMBOL) {
         KJ_TRY(read_string(r, &step->kernel));
+        step->is_value = kj_get_below(r->wire, 2);
+    }
+    if (step->kind == KJ_STEP_TEXTURE)
+        KJ_TRY(read_texture(r, &step->texture));
     if (step->kind != KJ_STEP_LAUNCH) {
         step->buffer = kj_get_below(r->wire, buffer_count);
         return read_optional_expr(r, &step->bytes);
@@ -209,18 +323,7 @@ static kjit_status read_step(reading *r, kj_step *step)
         step->cluster[axis] = read_count(r);
     }
     step->shared_bytes = read_count(r);
-    for (size_t left = kj_get_below(r->wire, KJ_MAX_LAUNCH_ARGS + 1); left; left--) {
-        kj_launch_arg arg = {.kind = (kj_launch_arg_kind)kj_get_below(r->wire, KJ_ARG_TENSOR_MAP + 1)};
-        if (kj_arg_has_buffer(&arg))
-            arg.buffer = kj_get_below(r->wire, buffer_count);
-        else
-            arg.dtype = (kj_dtype)kj_get_below(r->wire, KJ_DTYPE_COUNT);
-        KJ_TRY(read_expr(r, &arg.value));
-        if (arg.kind == KJ_ARG_TENSOR_MAP)
-            KJ_TRY(read_tensor_map(r, &arg.map));
-        KJ_NEED(KJ_PUSH(r->arena, &step->args, arg));
-    }
-    return KJIT_OK;
+    return read_args(r, step);
 }
 
 kjit_status kj_recipe_read(kj_arena *arena, kj_reader *wire, kj_recipe *out)

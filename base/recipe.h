@@ -11,7 +11,9 @@
 enum {
     KJ_MAX_BUFFERS = 32,
     KJ_MAX_VARIABLES = 32,
-    KJ_MAX_LAUNCH_ARGS = 64,
+    KJ_MAX_LAUNCH_ARGS = 64, /* with the members of structs */
+    KJ_MAX_STRUCT_BYTES = 4096,
+    KJ_MAX_TEXTURE_RANK = 3,
     KJ_MAX_TENSOR_RANK = 5,
     KJ_TENSOR_ALIGN_BYTES = 16,
     KJ_WORKSPACE_ALIGN_BYTES = 256,
@@ -41,11 +43,33 @@ typedef struct kj_tensor_map {
     const kj_expr *varying_dims[KJ_MAX_RANK], *varying_strides[KJ_MAX_RANK];
 } kj_tensor_map;
 
+/* What a coordinate outside a texture reads: the nearest edge, zero, or the texture repeated or mirrored. */
+typedef enum kj_addressing { KJ_CLAMP, KJ_BORDER, KJ_WRAP, KJ_MIRROR } kj_addressing;
+
+typedef struct kj_sampling {
+    kj_addressing addressing;
+    bool is_linear;     /* it interpolates between texels */
+    bool is_normalized; /* coordinates run from 0 to 1 */
+} kj_sampling;
+
+/* A CUDA texture object or an OpenCL image, which holds a copy of a dense buffer. */
+typedef struct kj_texture {
+    size_t rank;
+    int64_t size[KJ_MAX_TEXTURE_RANK]; /* in texels, with the innermost first; never 0 */
+    int64_t channels;
+    bool is_scaled;  /* integers are read as floats, with the greatest as 1 */
+    bool is_sampled; /* `sampling` was given (CUDA). Without it, one dim is linear memory, for tex1Dfetch */
+    kj_sampling sampling;
+} kj_texture;
+
 typedef enum kj_launch_arg_kind {
     KJ_ARG_BUFFER,     /* buffer, plus `value` elements */
     KJ_ARG_SCALAR,     /* `value` as a `dtype` */
     KJ_ARG_LOCAL,      /* `value` bytes of local memory (OpenCL) */
     KJ_ARG_TENSOR_MAP, /* `map` of buffer, from `value` elements into it (CUDA) */
+    KJ_ARG_TEXTURE,    /* the texture that the earlier step `filled_by` fills */
+    KJ_ARG_SAMPLER,    /* `sampling` (OpenCL) */
+    KJ_ARG_STRUCT,     /* `bytes` by value. Its members follow it: buffers, scalars and textures, with nesting undone */
 } kj_launch_arg_kind;
 
 typedef struct kj_launch_arg {
@@ -54,7 +78,17 @@ typedef struct kj_launch_arg {
     size_t buffer;
     const kj_expr *value;
     const kj_tensor_map *map;
+    size_t filled_by;
+    kj_sampling sampling;
+    size_t bytes, member_count; /* of a struct */
+    size_t offset_bytes;        /* of a member, in its struct */
 } kj_launch_arg;
+
+/* Of a member of a struct. */
+static inline size_t kj_member_bytes(const kj_launch_arg *member)
+{
+    return member->kind == KJ_ARG_SCALAR ? kj_dtype_bytes(member->dtype) : sizeof(uint64_t);
+}
 
 static inline bool kj_arg_has_buffer(const kj_launch_arg *arg)
 {
@@ -62,17 +96,20 @@ static inline bool kj_arg_has_buffer(const kj_launch_arg *arg)
 }
 
 typedef enum kj_step_kind {
-    KJ_STEP_LAUNCH, /* a grid with no blocks is skipped */
-    KJ_STEP_ZERO,   /* clears `bytes` of `buffer`, or if that is null, all of it */
-    KJ_STEP_SYMBOL, /* copies as much of `buffer` into the variable that `kernel` names (CUDA) */
+    KJ_STEP_LAUNCH,  /* a grid with no blocks is skipped */
+    KJ_STEP_ZERO,    /* clears `bytes` of `buffer`, or if that is null, all of it */
+    KJ_STEP_SYMBOL,  /* copies as much of `buffer` into the variable that `kernel` names (CUDA) */
+    KJ_STEP_TEXTURE, /* copies as much of `buffer` into `texture` */
 } kj_step_kind;
 
 typedef struct kj_step {
     kj_step_kind kind;
-    const char *where;   /* "FILE:LINE" of the pragma, for errors */
     bool is_preparation; /* it runs once, on constant arguments and prepared buffers, and not in each run */
+    bool is_value;       /* of a symbol: the buffer must fill the variable, as an array need not */
+    const char *where;   /* "FILE:LINE" of the pragma, for errors */
     size_t buffer;
     const kj_expr *bytes;
+    const kj_texture *texture;
     const char *kernel;     /* as the source spells it, C++ included */
     const kj_expr *grid[3]; /* in blocks, on every backend */
     int64_t block[3];
@@ -80,6 +117,14 @@ typedef struct kj_step {
     int64_t shared_bytes; /* dynamic shared memory (CUDA) */
     KJ_LIST(kj_launch_arg) args;
 } kj_step;
+
+/* Which of the kernel's parameters, from 1, the argument at `index` is or is a member of. */
+size_t kj_parameter_number(const kj_step *step, size_t index);
+
+static inline size_t kj_parameter_count(const kj_step *step)
+{
+    return step->args.count ? kj_parameter_number(step, step->args.count - 1) : 0;
+}
 
 typedef struct kj_recipe {
     const char *source;

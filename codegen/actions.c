@@ -65,15 +65,6 @@ kjit_status kj_read_zero(kj_template_reader *r)
     return add(r, node);
 }
 
-kjit_status kj_read_symbol(kj_template_reader *r)
-{
-    kj_node node = {.kind = KJ_NODE_SYMBOL};
-    KJ_TRY(read_source_name(r, &node.expr));
-    KJ_TRY(kj_expect(&r->at, "="));
-    KJ_TRY(read_array_name(r, &node.text));
-    return add(r, node);
-}
-
 /* Reads any of the clauses `names`, in any order. Each takes from one to `most` values. */
 static kjit_status read_clauses(kj_template_reader *r, kj_names names, const size_t *most, kj_exprs *const *clauses)
 {
@@ -127,8 +118,51 @@ static kjit_status read_tensor_map(kj_template_reader *r, kj_launch_operand *out
     return KJIT_OK;
 }
 
+/* What follows `texture` or `sampler`. */
+static kjit_status read_texture(kj_template_reader *r, kj_launch_arg_kind kind, kj_launch_operand *out)
+{
+    enum { SAMPLER_CLAUSES = 3 };
+    static const char *const names[] = {"filter", "address", "normalized", "channels", "scaled", "dims"};
+    static const size_t most[] = {1, 1, 1, 1, 1, KJ_MAX_TEXTURE_RANK};
+    kj_exprs *const clauses[] = {&out->filter,   &out->address, &out->normalized,
+                                 &out->channels, &out->scaled,  &out->dims};
+    kj_names allowed = KJ_NAMES(names);
+    out->kind = kind;
+    KJ_TRY(kj_expect(&r->at, "("));
+    if (kind == KJ_ARG_TEXTURE)
+        KJ_TRY(read_array_name(r, &out->buffer));
+    else
+        allowed.count = SAMPLER_CLAUSES;
+    KJ_TRY(kj_expect(&r->at, ")"));
+    return read_clauses(r, allowed, most, clauses);
+}
+
+static kjit_status read_operands(kj_template_reader *r, kj_launch_operands *out);
+
+static bool can_be_member(const kj_launch_operand *operand)
+{
+    kj_launch_arg_kind kind = operand->kind;
+    return kind != KJ_ARG_LOCAL && kind != KJ_ARG_TENSOR_MAP && kind != KJ_ARG_SAMPLER && !operand->fused;
+}
+
+static kjit_status read_struct(kj_template_reader *r, kj_launch_operand *out)
+{
+    static const char *const names[] = {"align"};
+    out->kind = KJ_ARG_STRUCT;
+    if (++r->nesting > KJ_MAX_NESTING)
+        return KJ_BAD_INPUT("structs nest more than %d deep", KJ_MAX_NESTING);
+    KJ_TRY(read_operands(r, &out->members));
+    r->nesting--;
+    KJ_EACH (member, out->members)
+        if (!can_be_member(member))
+            return KJ_BAD_INPUT("a struct may hold only arrays, values, textures and structs");
+    if (!out->members.count)
+        return KJ_BAD_INPUT("a struct needs a member");
+    return read_clauses(r, KJ_NAMES(names), (size_t[]){1}, (kj_exprs *[]){&out->align});
+}
+
 /* `local(bytes)`, or `DTYPE(value)`, after the name. */
-static kjit_status read_call_operand(kj_template_reader *r, const char *name, kj_launch_operand *out)
+static kjit_status read_value(kj_template_reader *r, const char *name, kj_launch_operand *out)
 {
     kj_exprs args = {0};
     kj_dtype dtype;
@@ -143,6 +177,15 @@ static kjit_status read_call_operand(kj_template_reader *r, const char *name, kj
     return KJIT_OK;
 }
 
+static kjit_status read_call(kj_template_reader *r, const char *name, kj_launch_operand *out)
+{
+    if (kj_same(name, "tensor_map"))
+        return read_tensor_map(r, out);
+    if (kj_same(name, "texture") || kj_same(name, "sampler"))
+        return read_texture(r, kj_same(name, "texture") ? KJ_ARG_TEXTURE : KJ_ARG_SAMPLER, out);
+    return kj_same(name, "struct") ? read_struct(r, out) : read_value(r, name, out);
+}
+
 static kjit_status read_operand(kj_template_reader *r, kj_launch_operand *out)
 {
     const char *name;
@@ -151,7 +194,7 @@ static kjit_status read_operand(kj_template_reader *r, kj_launch_operand *out)
         return KJ_EXPECTED("an array, a scalar, or a value with its type, as i32(1)", r->at);
     KJ_TRY(kj_expect_name(r->arena, &r->at, &name));
     if (*kj_skip_space(r->at) == '(')
-        return kj_same(name, "tensor_map") ? read_tensor_map(r, out) : read_call_operand(r, name, out);
+        return read_call(r, name, out);
 
     const kj_known *known = kj_find_known(r, name);
     if (!known)
@@ -170,7 +213,7 @@ static kjit_status read_operand(kj_template_reader *r, kj_launch_operand *out)
     return kj_expr_parse(r->arena, name, &out->value);
 }
 
-static kjit_status read_operands(kj_template_reader *r, kj_launch *launch)
+static kjit_status read_operands(kj_template_reader *r, kj_launch_operands *out)
 {
     KJ_TRY(kj_expect(&r->at, "("));
     if (kj_accept(&r->at, ")"))
@@ -178,7 +221,7 @@ static kjit_status read_operands(kj_template_reader *r, kj_launch *launch)
     do {
         kj_launch_operand operand = {0};
         KJ_TRY(read_operand(r, &operand));
-        KJ_NEED(KJ_PUSH(r->arena, &launch->operands, operand));
+        KJ_NEED(KJ_PUSH(r->arena, out, operand));
     } while (kj_accept(&r->at, ","));
     return kj_expect(&r->at, ")");
 }
@@ -199,8 +242,30 @@ kjit_status kj_read_launch(kj_template_reader *r)
     KJ_NEED(launch = KJ_NEW(r->arena, kj_launch, 1));
     kj_node node = {.kind = KJ_NODE_LAUNCH, .launch = launch};
     KJ_TRY(read_source_name(r, &node.expr));
-    KJ_TRY(read_operands(r, launch));
+    KJ_TRY(read_operands(r, &launch->operands));
     KJ_TRY(read_geometry(r, launch));
     r->launch_count++;
+    return add(r, node);
+}
+
+kjit_status kj_read_symbol(kj_template_reader *r)
+{
+    kj_node node = {.kind = KJ_NODE_SYMBOL};
+    kj_launch_operand operand = {0};
+    KJ_TRY(read_source_name(r, &node.expr));
+    KJ_TRY(kj_expect(&r->at, "="));
+    KJ_TRY(read_operand(r, &operand));
+    if (operand.kind == KJ_ARG_BUFFER && operand.value) {
+        if (operand.value->kind != KJ_EXPR_CONSTANT || kj_value_truth(operand.value->value))
+            return KJ_BAD_INPUT("a symbol takes an array from its start, with no offset");
+        node.text = operand.buffer;
+        return add(r, node);
+    }
+    if (!can_be_member(&operand))
+        return KJ_BAD_INPUT("a symbol takes an array, a value, a texture or a struct");
+
+    kj_launch_operand value = {.kind = KJ_ARG_STRUCT};
+    KJ_NEED(KJ_PUSH(r->arena, &value.members, operand));
+    KJ_NEED(node.value = kj_copy(r->arena, &value, sizeof value));
     return add(r, node);
 }

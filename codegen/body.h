@@ -4,6 +4,8 @@
 #include "base/recipe.h"
 #include "codegen/op.h"
 
+typedef KJ_LIST(struct kj_launch_operand) kj_launch_operands;
+
 typedef struct kj_launch_operand {
     kj_launch_arg_kind kind;
     const char *fused; /* if not null, this stands for all the arrays and then all the scalars of that expression */
@@ -14,10 +16,17 @@ typedef struct kj_launch_operand {
     /* Of a tensor map. If `buffer` is null, `buffer_name` gives it. */
     const kj_expr *buffer_name;
     kj_exprs dims, strides, box, swizzle;
+
+    /* Of a texture, which has `dims` too. A sampler has the first three. */
+    kj_exprs filter, address, normalized, channels, scaled;
+
+    /* Of a struct. */
+    kj_launch_operands members;
+    kj_exprs align;
 } kj_launch_operand;
 
 typedef struct kj_launch {
-    KJ_LIST(kj_launch_operand) operands;
+    kj_launch_operands operands;
     kj_exprs grid, block, shared, cluster;
 } kj_launch;
 
@@ -31,7 +40,7 @@ typedef enum kj_node_kind {
     KJ_NODE_FLAG,      /* flag expr */
     KJ_NODE_WORKSPACE, /* workspace `array` */
     KJ_NODE_ZERO,      /* zero `text` */
-    KJ_NODE_SYMBOL,    /* symbol expr = `text` */
+    KJ_NODE_SYMBOL,    /* symbol expr = the array `text`, or else the one member of the struct `value` */
     KJ_NODE_LAUNCH,    /* launch the kernel that expr names */
 } kj_node_kind;
 
@@ -43,4 +52,5 @@ typedef struct kj_node {
     kj_body body, otherwise;
     const kj_decl *array;
     const kj_launch *launch;
+    const kj_launch_operand *value;
 } kj_node;

@@ -58,6 +58,8 @@ static kjit_status finish_source(kj_expansion *x)
         kj_text_append(&whole, body, x->source.length);
     else
         kj_macros_impose(&whole, x->macros, body);
+    if (x->uses_store_kernel)
+        kj_text_add(&whole, "%s", kj_store_kernel);
     KJ_NEED(x->recipe->source = kj_text_string(&whole));
     return KJIT_OK;
 }

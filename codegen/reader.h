@@ -4,6 +4,8 @@
 #include "base/scan.h"
 #include "codegen/lines.h"
 
+enum { KJ_MAX_NESTING = 32 };
+
 /* A name that has been declared so far. */
 typedef struct kj_known {
     const char *name;

@@ -2,8 +2,6 @@
 #include "codegen/evaluate.h"
 #include "codegen/reader.h"
 
-enum { MAX_NESTING = 32 };
-
 typedef enum ending { END_OF_FILE, END, ELSE } ending;
 
 static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *out);
@@ -195,8 +193,8 @@ static kjit_status read_source_line(kj_template_reader *r, kj_lines *lines)
 /* Reads up to the end of the file, or of the block. */
 static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *out)
 {
-    if (++r->nesting > MAX_NESTING)
-        KJ_TRY_AT(r->place, KJ_BAD_INPUT("includes and blocks nest more than %d deep", MAX_NESTING));
+    if (++r->nesting > KJ_MAX_NESTING)
+        KJ_TRY_AT(r->place, KJ_BAD_INPUT("includes and blocks nest more than %d deep", KJ_MAX_NESTING));
     for (*out = END_OF_FILE; *lines->at && *out == END_OF_FILE;) {
         r->place = lines->place;
         KJ_TRY_AT(r->place, kj_lines_take_pragma(lines, &r->at, &r->comment));

@@ -32,13 +32,15 @@ struct kj_device {
 typedef struct kj_operand {
     kj_ptr memory;      /* a buffer: where the kernel's pointer points */
     size_t bytes;       /* a buffer: how far that is into the array. Local memory: its size */
-    uint64_t bits;      /* a scalar: its first bytes hold the value */
+    uint64_t bits;      /* a scalar: its first bytes hold the value. A texture or a sampler: its handle */
     kj_tensor_map *map; /* a tensor map: with the dims and strides of this run */
+    char *packed;       /* a struct: its bytes for this run */
 } kj_operand;
 
 /* Memory of the program's own, which a step fills from a buffer. Every plan that shares the program shares this. */
 typedef struct kj_target {
     void *memory;
+    uint64_t handle;      /* of a texture, as a kernel takes it */
     kj_ptr prepared_from; /* the buffer that it is known to hold, if any */
 } kj_target;
 

@@ -132,6 +132,8 @@ static kjit_status evaluate_arg(kj_arena *scratch, const kj_recipe *recipe, cons
         return kj_value_store(value, arg->dtype, &out->bits);
     if (arg->kind == KJ_ARG_LOCAL)
         return to_count(value, "the size of local memory", &out->bytes);
+    if (!kj_arg_has_buffer(arg))
+        return KJIT_OK;
     const kj_buffer *buffer = &recipe->buffers.items[arg->buffer];
     KJ_TRY(to_offset_bytes(value, buffer, &out->bytes));
     return arg->kind == KJ_ARG_TENSOR_MAP ? check_tensor_fits(arg->map, buffer, out->bytes) : KJIT_OK;
@@ -157,9 +159,30 @@ static kjit_status evaluate(const kj_program *program, kj_launch *launch, const 
             continue;
         kjit_status status = evaluate_arg(&scratch, program->recipe, arg, variables, &launch->operands[i]);
         if (status != KJIT_OK)
-            return KJ_FAIL(status, "argument %zu of '%s': %s", i + 1, step->kernel, kjit_error());
+            return KJ_FAIL(status, "argument %zu of '%s': %s", kj_parameter_number(step, i), step->kernel,
+                           kjit_error());
     }
     return check_grid(program->device, launch);
+}
+
+static kjit_status prepare_operand(kj_program *program, const kj_launch_arg *arg, kj_operand *out)
+{
+    if (arg->kind == KJ_ARG_TENSOR_MAP)
+        KJ_NEED(out->map = kj_copy(&program->arena, arg->map, sizeof *arg->map));
+    if (arg->kind == KJ_ARG_STRUCT)
+        KJ_NEED(out->packed = KJ_NEW(&program->arena, char, arg->bytes));
+    if (arg->kind == KJ_ARG_TEXTURE)
+        out->bits = program->launches[arg->filled_by].target.handle;
+    return KJIT_OK;
+}
+
+/* Each array starts with the struct, and goes on with its members. */
+static void pack_struct(const kj_device *device, const kj_launch_arg *args, const kj_operand *operands)
+{
+    for (size_t i = 1; i <= args->member_count; i++) {
+        uint64_t bits = args[i].kind == KJ_ARG_BUFFER ? device->backend->address(operands[i].memory) : operands[i].bits;
+        memcpy(operands->packed + args[i].offset_bytes, &bits, kj_member_bytes(&args[i]));
+    }
 }
 
 kjit_status kj_launch_prepare(kj_program *program, kj_launch *launch)
@@ -172,9 +195,7 @@ kjit_status kj_launch_prepare(kj_program *program, kj_launch *launch)
     }
     KJ_EACH (arg, step->args) {
         launch->varies |= !kj_is_constant(arg->value);
-        if (arg->kind == KJ_ARG_TENSOR_MAP)
-            KJ_NEED(launch->operands[arg - step->args.items].map =
-                        kj_copy(&program->arena, arg->map, sizeof *arg->map));
+        KJ_TRY(prepare_operand(program, arg, &launch->operands[arg - step->args.items]));
     }
     KJ_TRY(evaluate(program, launch, NULL));
 
@@ -192,13 +213,15 @@ kjit_status kj_launch_bind(const kj_program *program, kj_launch *launch, const k
         if (!kj_launch_is_empty(launch))
             KJ_TRY(check_shared(program->device, launch));
     }
-    for (size_t i = 0; i < launch->step->args.count; i++) {
+    for (size_t i = launch->step->args.count; i-- > 0;) { /* so a struct comes after its members */
         const kj_launch_arg *arg = &launch->step->args.items[i];
         kj_operand *operand = &launch->operands[i];
         if (kj_arg_has_buffer(arg))
             operand->memory = kj_ptr_add(bindings->buffers[arg->buffer], operand->bytes);
         if (arg->kind == KJ_ARG_TENSOR_MAP && !kj_launch_is_empty(launch))
             KJ_TRY(bind_tensor(program, arg, bindings->variables, operand));
+        if (arg->kind == KJ_ARG_STRUCT)
+            pack_struct(program->device, arg, operand);
     }
     return KJIT_OK;
 }

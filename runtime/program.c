@@ -11,7 +11,7 @@ static kjit_status at_step(const kj_step *step, kjit_status status)
 
 static bool has_target(const kj_step *step)
 {
-    return step->kind == KJ_STEP_SYMBOL;
+    return step->kind == KJ_STEP_SYMBOL || step->kind == KJ_STEP_TEXTURE;
 }
 
 /* ---- Making ---- */

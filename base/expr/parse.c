@@ -6,9 +6,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { MAX_LENGTH = 65536 };
+
 typedef struct parser {
     kj_arena *arena;
-    const char *at;
+    const char *start, *at;
     size_t depth;
 } parser;
 
@@ -248,12 +250,14 @@ static kjit_status parse_from(parser *p, kj_precedence loosest, const kj_expr **
         return KJ_BAD_INPUT("an expression nests more than %d deep", KJ_MAX_EXPR_DEPTH);
     KJ_TRY(parse_logic(p, loosest, out));
     p->depth--;
+    if (p->at - p->start > MAX_LENGTH)
+        return KJ_BAD_INPUT("an expression is longer than %d characters", MAX_LENGTH);
     return KJIT_OK;
 }
 
 kjit_status kj_expr_parse_prefix(kj_arena *arena, const char **cursor, const kj_expr **out)
 {
-    parser p = {.arena = arena, .at = *cursor};
+    parser p = {.arena = arena, .start = *cursor, .at = *cursor};
     KJ_TRY(parse_from(&p, KJ_PREC_IF, out));
     *cursor = p.at;
     return KJIT_OK;

@@ -24,8 +24,9 @@ static kjit_status refuse_gpu_features(const kj_step *step)
 {
     bool has_any = step->shared_bytes || step->cluster[0];
     KJ_EACH (arg, step->args)
-        has_any |= arg->kind == KJ_ARG_LOCAL || arg->kind == KJ_ARG_TENSOR_MAP;
-    return has_any ? KJ_BAD_INPUT("device 'cpu' has no shared memory, clusters or tensor maps") : KJIT_OK;
+        has_any |= arg->kind != KJ_ARG_BUFFER && arg->kind != KJ_ARG_SCALAR;
+    return has_any ? KJ_BAD_INPUT("device 'cpu' has no shared memory, clusters or tensor maps, nor samplers or structs")
+                   : KJIT_OK;
 }
 
 static kjit_status lay_wires(kj_arena *arena, const kj_launch *launch, kernel *self)

@@ -64,5 +64,6 @@ kjit_status kj_cuda_find_kernel(kj_program *program, kj_launch *launch, kj_kerne
 kjit_status kj_cuda_launch(kj_program *program, const kj_launch *launch, void *stream);
 kjit_status kj_cuda_open_target(kj_program *program, kj_launch *launch);
 kjit_status kj_cuda_fill_target(kj_program *program, const kj_launch *launch, kj_ptr from, size_t bytes, void *stream);
+void kj_cuda_close_target(const kj_launch *launch); /* in the current context */
 kjit_status kj_cuda_binary(kj_program *program, kj_arena *arena, kj_blob *out);
 void kj_cuda_unload(kj_program *program);

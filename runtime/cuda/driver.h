@@ -41,6 +41,27 @@ enum {
 
     CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
 
+    CU_MEMORYTYPE_DEVICE = 2,
+    CU_MEMORYTYPE_ARRAY = 3,
+    CU_RESOURCE_TYPE_ARRAY = 0,
+    CU_RESOURCE_TYPE_LINEAR = 2,
+    CU_AD_FORMAT_UNSIGNED_INT8 = 1,
+    CU_AD_FORMAT_UNSIGNED_INT16 = 2,
+    CU_AD_FORMAT_UNSIGNED_INT32 = 3,
+    CU_AD_FORMAT_SIGNED_INT8 = 8,
+    CU_AD_FORMAT_SIGNED_INT16 = 9,
+    CU_AD_FORMAT_SIGNED_INT32 = 10,
+    CU_AD_FORMAT_HALF = 16,
+    CU_AD_FORMAT_FLOAT = 32,
+    CU_TR_ADDRESS_MODE_WRAP = 0,
+    CU_TR_ADDRESS_MODE_CLAMP = 1,
+    CU_TR_ADDRESS_MODE_MIRROR = 2,
+    CU_TR_ADDRESS_MODE_BORDER = 3,
+    CU_TR_FILTER_MODE_POINT = 0,
+    CU_TR_FILTER_MODE_LINEAR = 1,
+    CU_TRSF_READ_AS_INTEGER = 1,
+    CU_TRSF_NORMALIZED_COORDINATES = 2,
+
     CU_TENSOR_MAP_INTERLEAVE_NONE = 0,
     CU_TENSOR_MAP_L2_PROMOTION_L2_256B = 3,
     CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0,
@@ -65,9 +86,50 @@ typedef struct CUlaunchConfig {
     unsigned numAttrs;
 } CUlaunchConfig;
 
+typedef struct CUDA_ARRAY3D_DESCRIPTOR {
+    size_t Width, Height, Depth;
+    int Format;
+    unsigned NumChannels, Flags;
+} CUDA_ARRAY3D_DESCRIPTOR;
+
+typedef struct CUDA_MEMCPY3D {
+    struct {
+        size_t XInBytes, Y, Z, LOD;
+        int MemoryType;
+        void *Host;
+        CUdeviceptr Device;
+        void *Array, *reserved;
+        size_t Pitch, Height;
+    } src, dst;
+    size_t WidthInBytes, Height, Depth;
+} CUDA_MEMCPY3D;
+
+typedef struct CUDA_RESOURCE_DESC {
+    int resType;
+    union {
+        int reserved[32];
+        void *hArray;
+        struct {
+            CUdeviceptr devPtr;
+            int format;
+            unsigned numChannels;
+            size_t sizeInBytes;
+        } linear;
+    } res;
+    unsigned flags;
+} CUDA_RESOURCE_DESC;
+
+typedef struct CUDA_TEXTURE_DESC {
+    int addressMode[3], filterMode;
+    unsigned flags;
+    int unused[21]; /* mipmaps, the border's colour, and what is reserved */
+} CUDA_TEXTURE_DESC;
+
 /* X(name, suffix, parameters). The suffix pins the ABI: a bare name is the function's first version, which for some has
  * 32-bit pointers. cuEventElapsedTime stays bare, since drivers before CUDA 12.8 have no other. */
 #define KJ_CUDA_FUNCTIONS(X)                                                                                           \
+    X(cuArray3DCreate, "_v2", (void **array, const CUDA_ARRAY3D_DESCRIPTOR *shape))                                    \
+    X(cuArrayDestroy, "", (void *array))                                                                               \
     X(cuCtxGetCurrent, "", (void **context))                                                                           \
     X(cuCtxGetDevice, "", (CUdevice * device))                                                                         \
     X(cuCtxPopCurrent, "_v2", (void **context))                                                                        \
@@ -99,6 +161,7 @@ typedef struct CUlaunchConfig {
     X(cuMemFree, "_v2", (CUdeviceptr memory))                                                                          \
     X(cuMemFreeHost, "", (void *memory))                                                                               \
     X(cuMemHostAlloc, "", (void **memory, size_t bytes, unsigned flags))                                               \
+    X(cuMemcpy3DAsync, "_v2", (const CUDA_MEMCPY3D *copy, void *stream))                                               \
     X(cuMemcpyDtoDAsync, "_v2", (CUdeviceptr to, CUdeviceptr from, size_t bytes, void *stream))                        \
     X(cuMemcpyDtoHAsync, "_v2", (void *to, CUdeviceptr from, size_t bytes, void *stream))                              \
     X(cuMemcpyHtoDAsync, "_v2", (CUdeviceptr to, const void *from, size_t bytes, void *stream))                        \
@@ -113,6 +176,9 @@ typedef struct CUlaunchConfig {
     X(cuStreamIsCapturing, "", (void *stream, int *status))                                                            \
     X(cuStreamSynchronize, "", (void *stream))                                                                         \
     X(cuStreamWaitEvent, "", (void *stream, void *event, unsigned flags))                                              \
+    X(cuTexObjectCreate, "",                                                                                           \
+      (uint64_t * texture, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling, const void *view))   \
+    X(cuTexObjectDestroy, "", (uint64_t texture))                                                                      \
     X(cuThreadExchangeStreamCaptureMode, "", (int *mode))
 
 /* Null in a driver that is older than they are: CUDA 12.4, 11.8, 12.0 and 12.0. */

@@ -43,6 +43,8 @@ void kj_cuda_unload(kj_program *program)
         return;
     KJ_CUDA_ENTER(program->device);
     kj_backlog_wait_for_all(program->device); /* the module's kernels may be queued on any stream */
+    for (size_t i = 0; i < program->recipe->steps.count; i++)
+        kj_cuda_close_target(&program->launches[i]);
     kj_cu.cuModuleUnload(program->module);
 }
 
@@ -59,6 +61,10 @@ static parameter_type type_of(const kj_launch_arg *arg)
         return (parameter_type){"a pointer", sizeof(CUdeviceptr)};
     if (arg->kind == KJ_ARG_TENSOR_MAP)
         return (parameter_type){"a tensor map", sizeof(CUtensorMap)};
+    if (arg->kind == KJ_ARG_TEXTURE)
+        return (parameter_type){"a texture", sizeof(uint64_t)};
+    if (arg->kind == KJ_ARG_STRUCT)
+        return (parameter_type){"a struct", arg->bytes};
     return (parameter_type){kj_dtype_name(arg->dtype), kj_dtype_bytes(arg->dtype)};
 }
 
@@ -66,24 +72,25 @@ static parameter_type type_of(const kj_launch_arg *arg)
 static kjit_status check_parameters(const kj_launch *launch)
 {
     const kj_step *step = launch->step;
-    size_t count = 0;
+    size_t count = 0, given_count = kj_parameter_count(step), next = 0;
     for (;; count++) {
         size_t offset_bytes, bytes;
         CUresult result = kj_cu.cuFuncGetParamInfo(launch->kernel, count, &offset_bytes, &bytes);
         if (result == CUDA_ERROR_INVALID_VALUE) /* past the last one */
             break;
         KJ_TRY(kj_cuda_check("cuFuncGetParamInfo", result));
-        if (count >= step->args.count)
+        if (count >= given_count)
             continue;
 
-        parameter_type given = type_of(&step->args.items[count]);
+        parameter_type given = type_of(&step->args.items[next]);
+        next += 1 + step->args.items[next].member_count;
         if (bytes != given.bytes)
             return KJ_BAD_INPUT("argument %zu of '%s' has %zu bytes, and the launch gives %s, which has %zu", count + 1,
                                 step->kernel, bytes, given.name, given.bytes);
     }
-    if (count != step->args.count)
+    if (count != given_count)
         return KJ_BAD_INPUT("kernel '%s' takes %zu arguments, and the launch gives %zu", step->kernel, count,
-                            step->args.count);
+                            given_count);
     return KJIT_OK;
 }
 
@@ -93,9 +100,12 @@ static kjit_status check_arguments(const kj_program *program, const kj_step *ste
         const kj_launch_arg *arg = &step->args.items[i];
         if (arg->kind == KJ_ARG_LOCAL)
             return KJ_BAD_INPUT("CUDA has no local-memory arguments: give '%s' dynamic shared memory", step->kernel);
+        if (arg->kind == KJ_ARG_SAMPLER)
+            return KJ_BAD_INPUT("CUDA has no samplers: give the filter and the addressing to texture(...)");
         kjit_status status = arg->kind == KJ_ARG_TENSOR_MAP ? kj_cuda_check_tensor_map(program, arg) : KJIT_OK;
         if (status != KJIT_OK)
-            return KJ_FAIL(status, "argument %zu of '%s': %s", i + 1, step->kernel, kjit_error());
+            return KJ_FAIL(status, "argument %zu of '%s': %s", kj_parameter_number(step, i), step->kernel,
+                           kjit_error());
     }
     return KJIT_OK;
 }
@@ -160,16 +170,18 @@ kjit_status kj_cuda_launch(kj_program *program, const kj_launch *launch, void *s
     CUtensorMap maps[KJ_MAX_LAUNCH_ARGS];
     void *parameters[KJ_MAX_LAUNCH_ARGS];
     KJ_CUDA_TRY_ENTER(program->device);
-    for (size_t i = 0; i < step->args.count; i++) {
+    for (size_t i = 0, count = 0; i < step->args.count; i += 1 + step->args.items[i].member_count) {
         const kj_launch_arg *arg = &step->args.items[i];
         const kj_operand *operand = &launch->operands[i];
         if (arg->kind == KJ_ARG_TENSOR_MAP) {
             kj_dtype dtype = program->recipe->buffers.items[arg->buffer].dtype;
             KJ_TRY(kj_cuda_encode_tensor_map(operand->map, dtype, operand->memory, &maps[i]));
-            parameters[i] = &maps[i];
+            parameters[count++] = &maps[i];
+        } else if (arg->kind == KJ_ARG_STRUCT) {
+            parameters[count++] = operand->packed;
         } else {
             values[i] = arg->kind == KJ_ARG_BUFFER ? kj_cuda_address(operand->memory) : operand->bits;
-            parameters[i] = &values[i];
+            parameters[count++] = &values[i];
         }
     }
     if (step->cluster[0])

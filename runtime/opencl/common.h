@@ -15,3 +15,9 @@ void kj_opencl_unload(kj_program *program);
 
 kjit_status kj_opencl_find_kernel(kj_program *program, kj_launch *launch, kj_kernel_limits *out);
 kjit_status kj_opencl_launch(kj_program *program, const kj_launch *launch, void *stream);
+
+kjit_status kj_opencl_open_target(kj_program *program, kj_launch *launch);
+kjit_status kj_opencl_fill_target(kj_program *program, const kj_launch *launch, kj_ptr from, size_t bytes,
+                                  void *stream);
+kjit_status kj_opencl_create_sampler(const kj_device *device, kj_sampling sampling, uint64_t *out);
+void kj_opencl_release_images(const kj_launch *launch); /* and its samplers */

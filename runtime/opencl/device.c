@@ -338,6 +338,8 @@ const kj_backend kj_opencl_backend = {
     .load = kj_opencl_load,
     .find_kernel = kj_opencl_find_kernel,
     .launch = kj_opencl_launch,
+    .open_target = kj_opencl_open_target,
+    .fill_target = kj_opencl_fill_target,
     .binary = kj_opencl_binary,
     .unload = kj_opencl_unload,
 };

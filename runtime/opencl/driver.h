@@ -11,12 +11,15 @@
     X(clCreateBuffer)                                                                                                  \
     X(clCreateCommandQueue)                                                                                            \
     X(clCreateContext)                                                                                                 \
+    X(clCreateImage)                                                                                                   \
     X(clCreateKernel)                                                                                                  \
     X(clCreateProgramWithBinary)                                                                                       \
     X(clCreateProgramWithSource)                                                                                       \
+    X(clCreateSampler)                                                                                                 \
     X(clCreateSubBuffer)                                                                                               \
     X(clEnqueueBarrierWithWaitList)                                                                                    \
     X(clEnqueueCopyBuffer)                                                                                             \
+    X(clEnqueueCopyBufferToImage)                                                                                      \
     X(clEnqueueFillBuffer)                                                                                             \
     X(clEnqueueMapBuffer)                                                                                              \
     X(clEnqueueMarkerWithWaitList)                                                                                     \
@@ -46,6 +49,7 @@
     X(clReleaseKernel)                                                                                                 \
     X(clReleaseMemObject)                                                                                              \
     X(clReleaseProgram)                                                                                                \
+    X(clReleaseSampler)                                                                                                \
     X(clRetainContext)                                                                                                 \
     X(clSetKernelArg)                                                                                                  \
     X(clWaitForEvents)

@@ -8,12 +8,15 @@ static bool has_offset(const kj_recipe *recipe, const kj_launch_arg *arg)
     return arg->kind == KJ_ARG_BUFFER && recipe->takes_offsets;
 }
 
-/* Sets a scalar, or the size of local memory, which may not be zero. */
+/* Sets anything but a buffer. The size of local memory may not be zero. */
 static cl_int set_value(cl_kernel kernel, cl_uint index, const kj_launch_arg *arg, const kj_operand *operand)
 {
     if (arg->kind == KJ_ARG_LOCAL)
         return kj_cl.clSetKernelArg(kernel, index, operand->bytes ? operand->bytes : 1, NULL);
-    return kj_cl.clSetKernelArg(kernel, index, kj_dtype_bytes(arg->dtype), &operand->bits);
+    if (arg->kind == KJ_ARG_STRUCT)
+        return kj_cl.clSetKernelArg(kernel, index, arg->bytes, operand->packed);
+    size_t bytes = arg->kind == KJ_ARG_SCALAR ? kj_dtype_bytes(arg->dtype) : sizeof(cl_mem);
+    return kj_cl.clSetKernelArg(kernel, index, bytes, &operand->bits);
 }
 
 /* ---- Checking ---- */
@@ -51,9 +54,9 @@ static kjit_status get_limits(cl_kernel kernel, cl_device_id id, kj_kernel_limit
 
 static kjit_status check_count(const kj_recipe *recipe, const kj_launch *launch)
 {
-    size_t given = 0;
+    size_t given = kj_parameter_count(launch->step);
     KJ_EACH (arg, launch->step->args)
-        given += has_offset(recipe, arg) ? 2 : 1;
+        given += has_offset(recipe, arg);
     cl_uint taken;
     KJ_TRY(KJ_CL_GET(&taken, clGetKernelInfo, launch->kernel, CL_KERNEL_NUM_ARGS));
     if (given != taken)
@@ -79,18 +82,39 @@ static bool scalar_fits(kj_dtype dtype, const char *type)
     return true;
 }
 
-static kj_launch_arg_kind kind_taken(cl_kernel_arg_address_qualifier space)
+/* A struct counts as a scalar here, since a typedef hides which of them a type is. */
+static kj_launch_arg_kind kind_taken(cl_kernel_arg_address_qualifier space, const char *type)
 {
+    if (kj_same(type, "sampler_t"))
+        return KJ_ARG_SAMPLER;
+    if (kj_starts_with(type, "image") && kj_ends_with(type, "_t"))
+        return KJ_ARG_TEXTURE;
     if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
         return KJ_ARG_SCALAR;
     return space == CL_KERNEL_ARG_ADDRESS_LOCAL ? KJ_ARG_LOCAL : KJ_ARG_BUFFER;
 }
 
+static kjit_status check_image(const kj_launch *launch, cl_uint index, const char *type, const kj_texture *texture)
+{
+    static const char *const types[] = {"image1d_t", "image2d_t", "image3d_t"};
+    cl_kernel_arg_access_qualifier access;
+    KJ_TRY(KJ_CL_GET(&access, clGetKernelArgInfo, launch->kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER));
+    if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY || access == CL_KERNEL_ARG_ACCESS_READ_WRITE)
+        return KJ_BAD_INPUT("argument %u of '%s' is an image that it writes, and a texture is only read", index + 1,
+                            launch->step->kernel);
+    if (!kj_same(type, types[texture->rank - 1]))
+        return KJ_BAD_INPUT("argument %u of '%s' is an %s, and the launch gives an %s", index + 1, launch->step->kernel,
+                            type, types[texture->rank - 1]);
+    return KJIT_OK;
+}
+
 /* Drivers take any eight bytes for a cl_mem, and crash on them, so this comes before an argument is set. */
-static kjit_status check_parameter(const kj_launch *launch, cl_uint index, const kj_launch_arg *arg)
+static kjit_status check_parameter(const kj_program *program, const kj_launch *launch, cl_uint index,
+                                   const kj_launch_arg *arg)
 {
     static const char *const kinds[] = {
-        [KJ_ARG_BUFFER] = "an array", [KJ_ARG_SCALAR] = "a scalar", [KJ_ARG_LOCAL] = "local memory"};
+        [KJ_ARG_BUFFER] = "an array",   [KJ_ARG_SCALAR] = "a scalar",   [KJ_ARG_LOCAL] = "local memory",
+        [KJ_ARG_TEXTURE] = "a texture", [KJ_ARG_SAMPLER] = "a sampler", [KJ_ARG_STRUCT] = "a struct"};
     cl_kernel_arg_address_qualifier space;
     cl_int code =
         kj_cl.clGetKernelArgInfo(launch->kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
@@ -102,12 +126,14 @@ static kjit_status check_parameter(const kj_launch *launch, cl_uint index, const
     char *type, *name;
     KJ_CL_TRY_TEXT(&scratch, &type, clGetKernelArgInfo, launch->kernel, index, CL_KERNEL_ARG_TYPE_NAME);
     KJ_CL_TRY_TEXT(&scratch, &name, clGetKernelArgInfo, launch->kernel, index, CL_KERNEL_ARG_NAME);
-    bool is_same_kind = kind_taken(space) == arg->kind;
+    kj_launch_arg_kind taken = kind_taken(space, type);
+    bool is_same_kind = taken == (arg->kind == KJ_ARG_STRUCT ? KJ_ARG_SCALAR : arg->kind);
+    if (is_same_kind && taken == KJ_ARG_TEXTURE)
+        return check_image(launch, index, type, program->recipe->steps.items[arg->filled_by].texture);
     if (is_same_kind && (arg->kind != KJ_ARG_SCALAR || scalar_fits(arg->dtype, type)))
         return KJIT_OK;
     return KJ_BAD_INPUT("argument %u of '%s' is %s (%s %s), and the launch gives %s", index + 1, launch->step->kernel,
-                        kinds[kind_taken(space)], type, name,
-                        is_same_kind ? kj_dtype_name(arg->dtype) : kinds[arg->kind]);
+                        kinds[taken], type, name, is_same_kind ? kj_dtype_name(arg->dtype) : kinds[arg->kind]);
 }
 
 /* Sets values that vary as well, so that the driver judges their sizes now rather than at a run. */
@@ -118,6 +144,9 @@ static kjit_status preset_value(const kj_launch *launch, cl_uint index, const kj
     if (code == CL_INVALID_ARG_SIZE && arg->kind == KJ_ARG_SCALAR)
         return KJ_BAD_INPUT("argument %u of '%s' is not the size of the %s that the launch gives", index + 1,
                             launch->step->kernel, kj_dtype_name(arg->dtype));
+    if (code == CL_INVALID_ARG_SIZE && arg->kind == KJ_ARG_STRUCT)
+        return KJ_BAD_INPUT("argument %u of '%s' is not the size of the struct that the launch gives, %zu bytes",
+                            index + 1, launch->step->kernel, arg->bytes);
     return kj_opencl_check("clSetKernelArg", code);
 }
 
@@ -127,9 +156,13 @@ static kjit_status refuse_cuda_features(const kj_step *step)
         return KJ_BAD_INPUT("OpenCL has no dynamic shared memory: give '%s' local memory as an argument", step->kernel);
     if (step->cluster[0])
         return KJ_BAD_INPUT("OpenCL has no clusters: launch '%s' without one", step->kernel);
-    KJ_EACH (arg, step->args)
+    KJ_EACH (arg, step->args) {
         if (arg->kind == KJ_ARG_TENSOR_MAP)
             return KJ_BAD_INPUT("OpenCL has no tensor maps: give '%s' the array itself", step->kernel);
+        for (size_t i = 1; i <= arg->member_count; i++)
+            if (arg[i].kind != KJ_ARG_SCALAR)
+                return KJ_BAD_INPUT("in OpenCL a struct that is passed to a kernel can't hold an array or a texture");
+    }
     return KJIT_OK;
 }
 
@@ -143,13 +176,15 @@ kjit_status kj_opencl_find_kernel(kj_program *program, kj_launch *launch, kj_ker
     KJ_TRY(check_count(program->recipe, launch));
 
     cl_uint index = 0;
-    for (size_t i = 0; i < step->args.count; i++, index++) {
+    for (size_t i = 0; i < step->args.count; i += 1 + step->args.items[i].member_count, index++) {
         const kj_launch_arg *arg = &step->args.items[i];
-        KJ_TRY(check_parameter(launch, index, arg));
+        KJ_TRY(check_parameter(program, launch, index, arg));
+        if (arg->kind == KJ_ARG_SAMPLER)
+            KJ_TRY(kj_opencl_create_sampler(program->device, arg->sampling, &launch->operands[i].bits));
         if (arg->kind != KJ_ARG_BUFFER)
             KJ_TRY(preset_value(launch, index, arg, &launch->operands[i]));
         if (has_offset(program->recipe, arg))
-            KJ_TRY(check_parameter(launch, ++index, &offset));
+            KJ_TRY(check_parameter(program, launch, ++index, &offset));
     }
     return KJIT_OK;
 }
@@ -222,7 +257,7 @@ static kjit_status set_arguments(const kj_program *program, const kj_launch *lau
 {
     const kj_recipe *recipe = program->recipe;
     cl_uint index = 0;
-    for (size_t i = 0; i < launch->step->args.count; i++, index++) {
+    for (size_t i = 0; i < launch->step->args.count; i += 1 + launch->step->args.items[i].member_count, index++) {
         const kj_launch_arg *arg = &launch->step->args.items[i];
         const kj_operand *operand = &launch->operands[i];
         if (has_offset(recipe, arg))
@@ -230,7 +265,7 @@ static kjit_status set_arguments(const kj_program *program, const kj_launch *lau
         else if (arg->kind == KJ_ARG_BUFFER)
             KJ_TRY(set_pointer(program->device, launch->kernel, index, &recipe->buffers.items[arg->buffer], operand,
                                held));
-        else if (!kj_is_constant(arg->value))
+        else if (arg->kind == KJ_ARG_STRUCT || !kj_is_constant(arg->value))
             KJ_TRY(kj_opencl_check("clSetKernelArg", set_value(launch->kernel, index, arg, operand)));
     }
     return KJIT_OK;

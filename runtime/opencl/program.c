@@ -95,9 +95,11 @@ void kj_opencl_unload(kj_program *program)
 {
     if (!program->module)
         return;
-    for (size_t i = 0; i < program->recipe->steps.count; i++)
+    for (size_t i = 0; i < program->recipe->steps.count; i++) {
         if (program->launches[i].kernel)
             kj_cl.clReleaseKernel(program->launches[i].kernel);
+        kj_opencl_release_images(&program->launches[i]);
+    }
     if (program->first_run)
         kj_cl.clReleaseEvent(program->first_run);
     kj_cl.clReleaseProgram(program->module);

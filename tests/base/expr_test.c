@@ -196,6 +196,17 @@ START_TEST(nesting_is_limited_before_the_stack_is)
     ck_assert_str_eq(answer(kj_format(arena, "%s1", repeated("1 + ", 150))), "151");
 }
 
+START_TEST(length_is_limited_before_the_rest_is_read)
+{
+    kj_value value;
+    const char *longest = kj_format(arena, "len([%s])", repeated("1,", (65536 - 7) / 2));
+    ck_assert_str_eq(answer(longest), "32764");
+    assert_fails(evaluate(kj_format(arena, "[%s ?", repeated("1, ", 30000)), &value), KJIT_ERROR_INPUT,
+                 "longer than 65536 characters");
+    assert_fails(evaluate(kj_format(arena, "'%s'", repeated("a", 65535)), &value), KJIT_ERROR_INPUT,
+                 "longer than 65536 characters");
+}
+
 START_TEST(names_that_double_at_each_level_run_out_of_work_not_time)
 {
     static const char *const seeds[] = {"1.0", "'text'", "[1]"};
@@ -296,6 +307,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, what_has_no_value_is_refused_with_its_cause, 0, KJ_COUNT(REFUSED));
     tcase_add_test(tests, lists_may_reach_their_limit);
     tcase_add_test(tests, nesting_is_limited_before_the_stack_is);
+    tcase_add_test(tests, length_is_limited_before_the_rest_is_read);
     tcase_add_loop_test(tests, names_that_double_at_each_level_run_out_of_work_not_time, 0, 3);
     tcase_add_loop_test(tests, a_tree_has_one_spelling_which_reads_back, 0, KJ_COUNT(SPELLINGS));
     tcase_add_loop_test(tests, printing_keeps_the_meaning, 0, KJ_COUNT(PYTHON));

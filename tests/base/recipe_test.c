@@ -17,11 +17,18 @@ static const kj_expr *bound(const char *text)
 static kj_recipe sample(void)
 {
     static const kj_tensor_map map = {.shape = {2, {5, 18}}, .strides = {20, 1}, .box = {3, 8}, .swizzle_bytes = 32};
+    static const kj_texture texture = {2, {5, 3, 1}, 4, true, true, {KJ_BORDER, true, false}};
     const kj_launch_arg args[] = {{.kind = KJ_ARG_BUFFER, .buffer = 2, .value = bound("4")},
                                   {.kind = KJ_ARG_SCALAR, .dtype = KJ_F64, .value = bound("alpha * -0.1")},
                                   {.kind = KJ_ARG_LOCAL, .value = bound("rows * 4")},
-                                  {.kind = KJ_ARG_TENSOR_MAP, .buffer = 1, .value = bound("rows"), .map = &map}};
+                                  {.kind = KJ_ARG_TENSOR_MAP, .buffer = 1, .value = bound("rows"), .map = &map},
+                                  {.kind = KJ_ARG_STRUCT, .value = bound("0"), .bytes = 16, .member_count = 2},
+                                  {.kind = KJ_ARG_SCALAR, .dtype = KJ_I16, .value = bound("rows"), .offset_bytes = 2},
+                                  {.kind = KJ_ARG_TEXTURE, .value = bound("0"), .filled_by = 1, .offset_bytes = 8},
+                                  {.kind = KJ_ARG_SAMPLER, .value = bound("0"), .sampling = {KJ_MIRROR, false, true}}};
     const kj_step steps[] = {{.kind = KJ_STEP_ZERO, .where = "t.cl:1", .buffer = 1},
+                             {.kind = KJ_STEP_TEXTURE, .bytes = bound("240"), .texture = &texture},
+                             {.kind = KJ_STEP_SYMBOL, .kernel = "ns::flags", .buffer = 2},
                              {.where = "t.cl:2",
                               .kernel = "scale",
                               .grid = {bound("cdiv(rows, 8)"), bound("2"), bound("1")},
@@ -69,14 +76,14 @@ START_TEST(a_recipe_survives_the_wire_and_outlives_it)
     assert_ok(read_back(wire.data, wire.length, &got));
     memset(wire.data, 0, wire.length);
 
-    ck_assert(got.language == KJ_CUDA && got.takes_offsets && got.steps.count == 2 && got.buffers.count == 3);
+    ck_assert(got.language == KJ_CUDA && got.takes_offsets && got.steps.count == 4 && got.buffers.count == 3);
     ck_assert_str_eq(got.source, "kernel text");
     ck_assert_str_eq(got.options.items[0], "-DX=1");
     ck_assert(kj_same(got.variables.items[1].name, "rows") && got.variables.items[1].dtype == KJ_I32);
     const kj_buffer *sums = &got.buffers.items[1];
     ck_assert(kj_same(sums->name, "sums") && sums->role == KJ_WORKSPACE && sums->dtype == KJ_F64 && sums->bytes == 257);
 
-    const kj_step *zero = &got.steps.items[0], *launch = &got.steps.items[1];
+    const kj_step *zero = &got.steps.items[0], *launch = &got.steps.items[3];
     ck_assert(zero->kind == KJ_STEP_ZERO && zero->buffer == 1 && kj_same(zero->where, "t.cl:1"));
     ck_assert(launch->kind == KJ_STEP_LAUNCH && kj_same(launch->kernel, "scale") && launch->shared_bytes == 96);
     ck_assert(value_of(launch->grid[0]) == 3 && value_of(launch->grid[1]) == 2 && value_of(launch->grid[2]) == 1);
@@ -86,8 +93,17 @@ START_TEST(a_recipe_survives_the_wire_and_outlives_it)
     ck_assert(args[1].kind == KJ_ARG_SCALAR && args[1].dtype == KJ_F64 && value_of(args[1].value) == 3 * -0.1);
     ck_assert(args[2].kind == KJ_ARG_LOCAL && value_of(args[2].value) == 68);
     ck_assert(args[3].kind == KJ_ARG_TENSOR_MAP && args[3].buffer == 1 && value_of(args[3].value) == 17);
-    ck_assert_mem_eq(args[3].map, sample().steps.items[1].args.items[3].map, sizeof(kj_tensor_map));
+    ck_assert_mem_eq(args[3].map, sample().steps.items[3].args.items[3].map, sizeof(kj_tensor_map));
     ck_assert(launch->cluster[0] == 1 && launch->cluster[1] == 2 && launch->cluster[2] == 3);
+
+    ck_assert(args[4].bytes == 16 && args[4].member_count == 2 && args[5].offset_bytes == 2);
+    ck_assert(args[6].kind == KJ_ARG_TEXTURE && args[6].filled_by == 1 && args[6].offset_bytes == 8);
+    ck_assert(args[7].sampling.addressing == KJ_MIRROR && !args[7].sampling.is_linear &&
+              args[7].sampling.is_normalized);
+    const kj_texture *texture = got.steps.items[1].texture;
+    ck_assert(texture->rank == 2 && texture->size[0] == 5 && texture->size[1] == 3 && texture->channels == 4);
+    ck_assert(texture->is_scaled && texture->sampling.is_linear && value_of(got.steps.items[1].bytes) == 240);
+    ck_assert(kj_same(got.steps.items[2].kernel, "ns::flags") && got.steps.items[2].buffer == 2);
 }
 
 START_TEST(a_stream_cut_anywhere_is_refused)
@@ -105,11 +121,16 @@ static void assert_in_range(const kj_recipe *recipe)
     KJ_EACH (buffer, recipe->buffers)
         ck_assert(buffer->role <= KJ_WORKSPACE && buffer->dtype <= KJ_U64 && buffer->bytes <= KJ_MAX_ARRAY_BYTES);
     KJ_EACH (step, recipe->steps) {
-        ck_assert(step->kind <= KJ_STEP_SYMBOL && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
+        ck_assert(step->kind <= KJ_STEP_TEXTURE && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
         KJ_EACH (arg, step->args) {
-            ck_assert(arg->kind <= KJ_ARG_TENSOR_MAP && arg->buffer < recipe->buffers.count && arg->dtype <= KJ_U64);
+            ck_assert(arg->kind <= KJ_ARG_STRUCT && arg->buffer < recipe->buffers.count && arg->dtype <= KJ_U64);
             if (arg->kind == KJ_ARG_TENSOR_MAP)
                 ck_assert(arg->map->shape.rank >= 1 && arg->map->shape.rank <= KJ_MAX_TENSOR_RANK);
+            if (arg->kind == KJ_ARG_TEXTURE)
+                ck_assert(arg->filled_by < recipe->steps.count && recipe->steps.items[arg->filled_by].texture);
+            ck_assert(arg + arg->member_count < step->args.items + step->args.count);
+            for (size_t i = 1; i <= arg->member_count; i++)
+                ck_assert_uint_le(arg[i].offset_bytes + kj_member_bytes(&arg[i]), arg->bytes);
         }
     }
 }
@@ -132,19 +153,20 @@ START_TEST(a_damaged_byte_is_refused_or_leaves_every_index_in_range)
 START_TEST(the_key_follows_what_decides_the_binary_and_nothing_else)
 {
     const kj_facts facts = {.compiler = "cc 1", .target = "sm_90"};
-    kj_recipe plain = sample(), changed[] = {sample(), sample(), sample(), sample()}, resized = sample();
+    kj_recipe plain = sample(), changed[] = {sample(), sample(), sample(), sample(), sample()}, resized = sample();
     kj_hash key = kj_recipe_key(&plain, &facts);
     changed[0].source = "other text";
     changed[1].options.items[0] = "-DX=2";
-    changed[2].steps.items[1].kernel = "other";
-    changed[3].steps.items[1].block[2] = 1;
+    changed[2].steps.items[3].kernel = "other";
+    changed[3].steps.items[3].block[2] = 1;
+    changed[4].steps.items[2].kernel = "other";
     for (size_t i = 0; i < KJ_COUNT(changed); i++)
         ck_assert(!kj_hash_equal(key, kj_recipe_key(&changed[i], &facts)));
     ck_assert(!kj_hash_equal(key, kj_recipe_key(&plain, &(kj_facts){.compiler = "cc 2", .target = "sm_90"})));
     ck_assert(!kj_hash_equal(key, kj_recipe_key(&plain, &(kj_facts){.compiler = "cc 1s", .target = "m_90"})));
 
-    resized.steps.items[1].grid[0] = bound("99");
-    resized.steps.items[1].cluster[0] = 3;
+    resized.steps.items[3].grid[0] = bound("99");
+    resized.steps.items[3].cluster[0] = 3;
     resized.buffers.items[0].bytes = 4;
     ck_assert(kj_hash_equal(key, kj_recipe_key(&resized, &facts)));
 }

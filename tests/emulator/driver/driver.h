@@ -70,6 +70,8 @@ typedef enum emu_kind {
     EMU_MODULE,
     EMU_FUNCTION,
     EMU_PINNED,
+    EMU_ARRAY,
+    EMU_TEXTURE,
     EMU_GRAPH,
     EMU_GRAPH_EXEC
 } emu_kind;

@@ -141,6 +141,7 @@ CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCoun
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)
 {
+    emu_trace("copy %zu\n", ByteCount);
     return enqueue(hStream, (transfer){WITHIN_DEVICE, (void *)dstDevice, (void *)srcDevice, ByteCount, 0, false});
 }
 

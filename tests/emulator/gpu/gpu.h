@@ -51,6 +51,22 @@ typedef struct emu_tensor_map {
     uint16_t box[EMU_MAX_RANK];
 } emu_tensor_map;
 
+/* ---- Textures ---- */
+
+typedef struct emu_texture {
+    char *start;
+    unsigned rank, channels; /* linear memory has a rank of 0 */
+    size_t size[3];
+    CUarray_format format;
+    CUDA_TEXTURE_DESC sampling;
+} emu_texture;
+
+/* Of one channel; 0 for a format that is not modelled. */
+size_t emu_format_bytes(CUarray_format format);
+
+/* The driver provides this. Null unless the handle is live. */
+const emu_texture *emu_find_texture(CUtexObject handle);
+
 /* ---- Grids ---- */
 
 /* A cubin's source, compiled for the host and loaded. */

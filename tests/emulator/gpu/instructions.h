@@ -92,3 +92,9 @@ void emu_tma_load(unsigned to, const void *map, int x, int y, int z, unsigned mb
 void emu_tma_store(const void *map, int x, int y, int z, unsigned from);
 void emu_tma_store_commit(void);
 void emu_tma_store_wait(unsigned pending_groups);
+
+/* ---- Textures ---- */
+
+/* Gives four channels. A rank of 0 fetches from linear memory, by one index. */
+void emu_texture_read(unsigned long long handle, unsigned rank, const double *coordinates, int wants_floats,
+                      double *out);

@@ -69,6 +69,7 @@ EMU_VECTORS(double, double)
 constexpr int warpSize = 32;
 
 #include "tests/emulator/kernel/math.hpp"
+#include "tests/emulator/kernel/textures.hpp"
 #include "tests/emulator/kernel/threads.hpp"
 
 #include "tests/emulator/kernel/dialect.hpp"
