@@ -85,6 +85,10 @@ static const char GLOBALS[] = "abs acos asin atan atan2 cbrt ceil copysign cos c
                               "fma fmax fmin fmod hypot isfinite isinf isnan log log10 log1p log2 max memcpy min pow "
                               "printf ptrdiff_t rint round sin sinh size_t sqrt tan tanh trunc";
 
+/* What the toolkit has, in `cuda::std`. */
+static const char TRAITS[] = "conditional conditional_t enable_if enable_if_t is_floating_point is_floating_point_v "
+                             "is_integral is_integral_v is_same is_same_v is_signed is_signed_v";
+
 static ptrdiff_t find_definition(kj_token name)
 {
     for (size_t i = 0; i < KJ_COUNT(definitions); i++)
@@ -110,20 +114,30 @@ static void add_definitions(kj_text *out, const char *source)
             kj_text_add(out, "%s\n", definitions[i].text);
 }
 
+/* Adds nothing for a name that has no stand-in. */
+static void declare_in_std(kj_text *out, kj_token name)
+{
+    const char *header = kj_token_is(name, "numeric_limits") ? "limits"
+                         : kj_token_is_among(name, TRAITS)   ? "type_traits"
+                                                             : NULL;
+    if (header)
+        kj_text_add(out, "#include <cuda/std/%s>\n", header);
+    if (header || find_definition(name) >= 0 || kj_token_is_among(name, GLOBALS))
+        kj_text_add(out, "namespace std { using %s::%.*s; }\n", header ? "::cuda::std" : "",
+                    (int)(name.end - name.start), name.start);
+}
+
 static void add_std_names(kj_text *out, const char *source)
 {
     KJ_SCRATCH(scratch);
     for (kj_token token = kj_token_at(source); *token.start; token = kj_token_after(token)) {
         if (!kj_token_is(token, "std") || !kj_token_is(kj_token_after(token), "::"))
             continue;
-        kj_token name = kj_token_after(kj_token_after(token));
-        if (find_definition(name) < 0 && !kj_token_is_among(name, GLOBALS))
-            continue;
-        const char *line =
-            kj_format(&scratch, "namespace std { using ::%.*s; }\n", (int)(name.end - name.start), name.start);
-        out->failed |= !line;
-        if (line && !(out->length && memmem(out->data, out->length, line, strlen(line))))
-            kj_text_add(out, "%s", line);
+        kj_text lines = {.arena = &scratch};
+        declare_in_std(&lines, kj_token_after(kj_token_after(token)));
+        out->failed |= lines.failed;
+        if (lines.length && !(out->length && memmem(out->data, out->length, lines.data, lines.length)))
+            kj_text_append(out, lines.data, lines.length);
     }
 }
 

@@ -11,6 +11,9 @@ typedef struct editor {
     const char *copied; /* the source before this has been dealt with */
     long line_number;
     int template_depth; /* of angle brackets, in the parameters of a template */
+
+    /* A bit for each macro: that the source has given a meaning so far, that it does anywhere, and that is hidden. */
+    uint64_t declared, own, hidden;
 } editor;
 
 static const kj_macro *find(kj_macros macros, kj_token name)
@@ -19,6 +22,11 @@ static const kj_macro *find(kj_macros macros, kj_token name)
         if (kj_token_is(name, macro->name))
             return macro;
     return NULL;
+}
+
+static uint64_t bit_of(const editor *e, const kj_macro *macro)
+{
+    return (uint64_t)1 << (macro - e->macros.items);
 }
 
 static bool ends_line(kj_token token)
@@ -41,6 +49,24 @@ static void replace(editor *e, const char *start, const char *end, const char *t
         kj_text_append(&e->line, "\n", *e->copied == '\n');
 }
 
+/* A header may use for its own ends a name that the source declares only later, as CUB does BLOCK_THREADS. */
+static void hide_from_header(editor *e)
+{
+    e->hidden = e->own & ~e->declared;
+    KJ_EACH (macro, e->macros)
+        if (e->hidden & bit_of(e, macro))
+            kj_text_add(e->out, "#pragma push_macro(\"%s\")\n#undef %s\n#line %ld\n", macro->name, macro->name,
+                        e->line_number);
+}
+
+static void reveal(editor *e)
+{
+    KJ_EACH (macro, e->macros)
+        if (e->hidden & bit_of(e, macro))
+            kj_text_add(e->out, "#pragma pop_macro(\"%s\")\n#line %ld\n", macro->name, e->line_number);
+    e->hidden = 0;
+}
+
 /* Takes the token after the `#`, and gives the one that ends the line. */
 static kj_token edit_directive(editor *e, const char *start, kj_token word)
 {
@@ -50,8 +76,12 @@ static kj_token edit_directive(editor *e, const char *start, kj_token word)
         last = end;
 
     const kj_macro *macro = find(e->macros, name);
-    if (macro && kj_token_is(word, "define"))
+    if (macro && kj_token_is(word, "define")) {
+        e->declared |= bit_of(e, macro);
         replace(e, name.end, last.end, macro->value);
+    }
+    if (kj_token_is(word, "include"))
+        hide_from_header(e);
     if (macro && is_unroll && last.start == name.start && kj_same(macro->value, "0"))
         replace(e, start, last.end, "");
     if (kj_token_is(word, "line"))
@@ -81,8 +111,10 @@ static kj_token edit_declaration(editor *e, const kj_macro *macro, kj_token befo
     while (*next.start == '\n')
         next = kj_token_after(next);
     bool is_parameter = e->template_depth == 1 && kj_token_is_word(before) && kj_token_is_among(next, ", >");
-    if (has_value || is_parameter)
-        kj_text_add(e->out, "#undef %s\n#line %ld\n", macro->name, e->line_number);
+    if (!has_value && !is_parameter)
+        return name;
+    e->declared |= bit_of(e, macro);
+    kj_text_add(e->out, "#undef %s\n#line %ld\n", macro->name, e->line_number);
     if (!has_value)
         return name;
 
@@ -109,12 +141,14 @@ static void finish_line(editor *e, const char *end)
     kj_text_append(e->out, e->line.length ? e->line.data : "", e->line.length);
     e->out->failed |= e->line.failed;
     e->line.length = 0;
+    reveal(e);
 }
 
-void kj_macros_impose(kj_text *out, kj_macros macros, const char *source)
+/* Gives the macros that the source declares. */
+static uint64_t edit(kj_text *out, kj_macros macros, uint64_t own, const char *source)
 {
     KJ_SCRATCH(scratch);
-    editor e = {.macros = macros, .out = out, .line.arena = &scratch, .copied = source, .line_number = 1};
+    editor e = {.macros = macros, .out = out, .line.arena = &scratch, .copied = source, .line_number = 1, .own = own};
     kj_token before = {source, source};
     for (kj_token token = kj_token_at(source); *token.start; token = kj_token_after(token)) {
         if (kj_token_is(token, "#"))
@@ -128,6 +162,14 @@ void kj_macros_impose(kj_text *out, kj_macros macros, const char *source)
         before = token = macro ? edit_declaration(&e, macro, before, token) : token;
     }
     finish_line(&e, strchr(e.copied, '\0'));
+    return e.declared;
+}
+
+void kj_macros_impose(kj_text *out, kj_macros macros, const char *source)
+{
+    KJ_SCRATCH(scratch);
+    kj_text rehearsal = {.arena = &scratch};
+    edit(out, macros, edit(&rehearsal, macros, 0, source), source);
 }
 
 void kj_macros_substitute(kj_text *out, kj_macros macros, const char *code)

@@ -20,6 +20,8 @@ static const struct {
     {"template <class T,\n int N\n> void f();\n", "template <class T,\n" ENDED " int N\n> void f();\n"},
     {"template <int N = 16> void f();\n", ENDED "template <int N = 8> void f();\n"},
     {"template <class T = g<N>> void f(); template void f<N>();\n", NULL},
+    {"#include <a>\n#define N 16\n#include <b>\n",
+     "#pragma push_macro(\"N\")\n#undef N\n#include <a>\n#pragma pop_macro(\"N\")\n#define N 8\n#include <b>\n"},
     {"#pragma unroll N\n#pragma unroll ZERO + 1\n", NULL},
     {"#pragma unroll ZERO\nfor\n", "for\n"},
 };

@@ -119,6 +119,18 @@ START_TEST(the_toolkits_headers_go_with_the_hosts_types)
     assert_contains(ptx, "add.f16");
 }
 
+START_TEST(a_tuned_name_may_be_one_that_a_library_uses)
+{
+    const char *ptx = compile_to_ptx(
+        "#pragma kjit tune BLOCK_THREADS = [64]\n"
+        "#include <cub/block/block_reduce.cuh>\n#include <limits>\n"
+        "#ifndef BLOCK_THREADS\n#define BLOCK_THREADS 32\n#endif\n"
+        "static_assert(BLOCK_THREADS == 64 && std::is_same<int, int32_t>::value, \"\");\n"
+        "__global__ void k(float *y)\n"
+        "{ *y = cub::BlockReduce<float, BLOCK_THREADS>().Sum(std::numeric_limits<float>::max() * *y); }\n");
+    assert_contains(ptx, "shfl.sync");
+}
+
 START_TEST(a_tuned_value_sets_the_unrolling)
 {
     const char *text = "__global__ void k(float *y)\n"
@@ -147,6 +159,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_tuned_value_sets_the_unrolling);
     if (system("command -v nvcc >/dev/null") == 0) {
         tcase_add_test(tests, nvcc_still_builds_it);
+        tcase_add_test(tests, a_tuned_name_may_be_one_that_a_library_uses);
         tcase_add_test(tests, the_toolkits_headers_go_with_the_hosts_types);
     } else if (is_long_run()) { /* the other tests make do with NVIDIA's wheels */
         skip_tests("the tests of a whole CUDA toolkit", "nvcc is not on the PATH");
