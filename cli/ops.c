@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/json.h"
+#include "cli/spec.h"
 #include "codegen/op.h"
 
 enum { DOC_COLUMN = 36 };
@@ -133,7 +134,7 @@ static kjit_status describe_op(kj_call *call, const char *name)
 {
     const kj_op *op;
     kj_text *text = &call->text;
-    KJ_TRY(kj_op_load(call->arena, name, &op));
+    KJ_TRY(kj_load_op(call->arena, (kj_words){&(kj_word){.value = name}, 1, 0}, &op));
     kj_text_add(text, "%s%s%s\n", op->name, *op->doc ? ": " : "", op->doc);
     json_t *keys = describe_decls(text, "\nKeys, with their defaults:\n", "  ", op->signature,
                                   KIND(SIZE) | KIND(OPTION) | KIND(FUSED));

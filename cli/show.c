@@ -2,7 +2,6 @@
 #include "cli/json.h"
 #include "cli/spec.h"
 #include "cli/t1/t1.h"
-#include "codegen/c_text.h"
 #include "runtime/runtime.h"
 
 #include <inttypes.h>
@@ -116,7 +115,7 @@ static kjit_status list_defines(kj_arena *arena, const subject *shown, const kj_
         const kj_parameter *parameter = &subspace->parameters.items[i];
         kj_text define = {.arena = arena};
         kj_text_add(&define, "-D%s=", parameter->name);
-        kj_text_add_c_value(&define, parameter->values.list.items[config.choices[i]]);
+        kj_text_add_value(&define, parameter->values.list.items[config.choices[i]]);
         KJ_NEED(kj_text_string(&define) && KJ_PUSH(arena, out, define.data));
     }
     KJ_EACH (option, choice->recipe.options)
@@ -179,11 +178,9 @@ static kjit_status find_facts(const kj_call *call, const kj_op *op, kj_facts *ou
 static kjit_status find_subject(const kj_call *call, kj_words spec, emit what, subject *out)
 {
     kj_arena *arena = call->arena;
-    bool is_t1 = kj_spec_is_t1(spec), is_space_alone = is_t1 && what == EMIT_SPACE;
+    bool is_space_alone = what == EMIT_SPACE && kj_spec_is_t1(spec);
     const kj_op *op;
-    KJ_TRY(is_space_alone ? kj_t1_read_space(arena, spec.items[0].value, &op)
-           : is_t1        ? kj_t1_read(arena, spec.items[0].value, NULL, NULL, &op)
-                          : kj_spec_op(arena, spec, &op));
+    KJ_TRY(is_space_alone ? kj_t1_read_space(arena, spec.items[0].value, &op) : kj_load_op(arena, spec, &op));
     KJ_TRY(kj_problem_of(arena, op, kj_spec_keys(spec), (kj_sightings){0}, &out->problem));
     out->facts.language = op->language;
     if (!is_space_alone)

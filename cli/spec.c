@@ -1,5 +1,7 @@
 #include "cli/spec.h"
 
+#include "cli/t1/t1.h"
+#include "codegen/problem.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -20,6 +22,11 @@ kjit_status kj_call_spec(const kj_call *call, kj_words *out)
     for (size_t i = 1; i < call->words.count; i++)
         KJ_TRY(kj_words_add(call->arena, call->words.items[i], out));
     return KJIT_OK;
+}
+
+kjit_status kj_load_op(kj_arena *arena, kj_words spec, const kj_op **out)
+{
+    return kj_spec_is_t1(spec) ? kj_t1_read(arena, spec.items[0].value, NULL, NULL, out) : kj_spec_op(arena, spec, out);
 }
 
 static kjit_status explain_no_device(const kj_op *op, const kj_inventory *inventory)

@@ -9,6 +9,9 @@
 /* The call's words as a spec. The first may hold a whole spec, as it would be written in C. */
 kjit_status kj_call_spec(const kj_call *call, kj_words *out);
 
+/* The op that a spec starts with, which may be a T1 file's. */
+kjit_status kj_load_op(kj_arena *arena, kj_words spec, const kj_op **out);
+
 /* The name of the device to open. For a user's template, `auto` is narrowed to the backend that can run it. */
 kjit_status kj_call_device(const kj_call *call, const kj_op *op, const char **out);
 

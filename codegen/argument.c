@@ -24,13 +24,14 @@ static kjit_status eval_fill(kj_arena *arena, const kj_decl *decl, const kj_scop
 
 static kjit_status eval_margin(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_margin *out)
 {
-    double *const parts[] = {&out->absolute, &out->relative};
-    out->is_stated = decl->within.count > 0;
-    for (size_t i = 0; i < decl->within.count; i++) {
-        KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->within.items[i]}, scope, 0, parts[i]));
-        if (!isfinite(*parts[i]) || *parts[i] < 0)
-            KJ_TRY_AT(decl->place, KJ_BAD_INPUT("a margin must be finite and not negative, and is %g", *parts[i]));
+    double parts[2];
+    for (size_t i = 0; i < KJ_COUNT(parts); i++) {
+        kj_formula part = {decl->place, i < decl->within.count ? decl->within.items[i] : NULL};
+        KJ_TRY(kj_eval_formula(arena, part, scope, 0, &parts[i]));
+        if (!isfinite(parts[i]) || parts[i] < 0)
+            KJ_TRY_AT(decl->place, KJ_BAD_INPUT("a margin must be finite and not negative, and is %g", parts[i]));
     }
+    *out = (kj_margin){.is_stated = decl->within.count > 0, .absolute = parts[0], .relative = parts[1]};
     return KJIT_OK;
 }
 

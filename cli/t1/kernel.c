@@ -1,4 +1,5 @@
 /* KernelSpecification: the compiler's options, the source and the launch. */
+#include "base/scan.h"
 #include "cli/t1/translation.h"
 
 enum { AXES = 3 };
@@ -123,6 +124,20 @@ static kjit_status read_geometry(kj_translation *t, kj_field kernel, geometry *o
 
 /* ---- The source ---- */
 
+/* Other tuners join the options into one line, so one string may hold several. */
+static kjit_status add_flags(kj_translation *t, kj_field field, const char *line)
+{
+    for (const char *end; *(line = kj_skip_space(line)); line = end) {
+        const char *flag;
+        end = strstr(line, " -");
+        end = end ? end : strchr(line, '\0');
+        KJ_NEED(flag = kj_copy(t->arena, line, (size_t)(end - line)));
+        KJ_NEED(flag = kj_t1_literal(t, kj_string(flag)));
+        KJ_TRY(kj_t1_add(t, field, "flag %s", flag));
+    }
+    return KJIT_OK;
+}
+
 static kjit_status add_options(kj_translation *t, kj_field kernel)
 {
     kj_fields options;
@@ -133,8 +148,7 @@ static kjit_status add_options(kj_translation *t, kj_field kernel)
         if ((kj_same(option, "-I") || kj_same(option, "-D")) && i + 1 < options.count)
             KJ_TRY(kj_field_text(options.items[++i], &operand));
         KJ_NEED(option = kj_format(t->arena, "%s%s", option, operand));
-        KJ_NEED(option = kj_t1_literal(t, kj_string(option)));
-        KJ_TRY(kj_t1_add(t, options.items[i], "flag %s", option));
+        KJ_TRY(add_flags(t, options.items[i], option));
     }
     return KJIT_OK;
 }

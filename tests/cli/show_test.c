@@ -131,7 +131,7 @@ START_TEST(defines_are_the_winners_or_say_that_they_are_not)
                           "#pragma kjit launch fill(y) grid(1) block(1)\n"
                           "__kernel void fill(__global float *y) { *y = (TYPE)VALUE * OWN; }\n");
     result before = shell("kjit show fill.cl --emit defines");
-    ck_assert_str_eq(before.out, "-DVALUE=(-1) -DTYPE=float -DOWN=1\n");
+    ck_assert_str_eq(before.out, "-DVALUE=-1 -DTYPE=float -DOWN=1\n");
     assert_contains(before.err, "only the default");
 
     WRITE_FLOATS("y.npy", "(1,)", 2.5F);

@@ -70,6 +70,7 @@ START_TEST(references_decide_what_is_right_and_the_winner_runs)
     ck_assert_str_eq(string(failure, "reason"), "sum[0] is 122, but should be 120");
 
     ck_assert_str_eq(string(ask("cd p && kjit run add.json"), "config"), string(tuned, "config"));
+    ck_assert_str_eq(string(named(list(ask("kjit ops p/add.json"), "arguments"), "argument0"), "fill"), "int(i * 1.5)");
     ask("kjit run p/add.json ERROR=0 --out sum=sum.npy");
     ASSERT_FLOATS("sum.npy", "(4,)", 120, 141, 163, 184);
 }
@@ -196,7 +197,7 @@ static const char SMOOTH[] =
     "    {'Name': 'loop_unroll_factor', 'Type': 'int', 'Values': '[0]'}]},\n"
     " 'KernelSpecification': {\n"
     "  'Language': 'CUDA', 'KernelName': 'ns::smooth<real>', 'KernelFile': 'smooth.cu.hip',\n"
-    "  'CompilerOptions': ['-std=c++11', '-use_fast_math'], 'SharedMemory': 32, 'Stream': null,\n"
+    "  'CompilerOptions': ['-std=c++11', '-use_fast_math -DTWO=2'], 'SharedMemory': 32, 'Stream': null,\n"
     "  'GlobalSizeType': 'CUDA', 'GlobalSize': {'X': '1'}, 'LocalSize': {'X': 'block_size_x', 'Y': '1'},\n"
     "  'ProblemSize': [5, 2], 'GridDivX': ['block_size_x', 'tile'],\n"
     "  'Arguments': [\n"
@@ -222,7 +223,7 @@ START_TEST(cuda_kernel_gets_what_kernel_tuner_gives_it)
                                 "template <typename T> __global__ void smooth(T *y, const T *x, const T *)\n"
                                 "{\n"
                                 "    extern __shared__ float sums[];\n"
-                                "    static_assert(grid_size_y == 2 && block_size_y == 1, \"\");\n"
+                                "    static_assert(grid_size_y == TWO && block_size_y == 1, \"\");\n"
                                 "    int first = (blockIdx.x * block_size_x + threadIdx.x) * tile;\n"
                                 "    for (int i = first; i < first + tile && i < 5; i++) {\n"
                                 "        sums[threadIdx.x] = bias;\n"
