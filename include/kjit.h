@@ -186,6 +186,8 @@ KJIT_API kjit_status kjit_template_define(kjit_context *ctx, const char *name, c
  *   effort=tune         searches first, unless the store already holds as much effort as these ask for:
  *   budget=30s          the time that the search may take (ms, s, m or h)
  *   evals=N             the number of distinct configs to try
+ *   strategy=genetic    or as baselines, random or exhaustive
+ *   stop=early|limit    whether the search ends once gains dry up; by default a genetic one without evals does
  *   seed=N              seeds the search
  *   deadline=10s        how long one run of a candidate may take before it counts as hung
  *   cache=cold|warm     whether a GPU's cache holds the arrays when the search times a run
