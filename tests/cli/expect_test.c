@@ -4,7 +4,7 @@
 #define TUNE "kjit tune scale.cl --in x=x.npy "
 #define RUN "kjit run scale.cl --in x=x.npy "
 
-/* y = alpha * x and z = -x. The default, BUG=1, is wrong in y[1]; BUG=2 in z; and BUG=3 unless alpha is 2. */
+/* y = alpha * x and z = -x. BUG=1 is wrong in y[1], BUG=2 in z, and BUG=3 unless alpha is 2. BUG=4 kills its worker. */
 static void write_scale(const char *bugs, const char *y_clause)
 {
     write_text("scale.cl",
@@ -21,6 +21,8 @@ static void write_scale(const char *bugs, const char *y_clause)
                          "{\n"
                          "    int i = get_global_id(0);\n"
                          "    y[i] = (BUG == 3 ? 2 : a) * x[i] + (BUG == 1 && i == 1);\n"
+                         "    if (BUG == 4)\n"
+                         "        __builtin_trap();\n"
                          "    z[i] = BUG == 2 ? x[i] : -x[i];\n"
                          "}\n",
                          y_clause, bugs));
@@ -40,11 +42,12 @@ static const char *reason_for(const json_t *tuned, const char *config)
 
 START_TEST(default_may_be_wrong_and_the_first_match_gives_what_the_file_lacks)
 {
-    write_scale("1, 0, 2, 3", "");
+    write_scale("1, 0, 4, 2, 3", "");
     json_t *tuned = ask(TUNE "--expect y=right.npy --strategy exhaustive");
     ck_assert_str_eq(string(tuned, "config"), "BUG=0");
     ck_assert(json_is_null(json_object_get(tuned, "default_ms")));
     ck_assert_str_eq(reason_for(tuned, "BUG=1"), "y[1] is 5, but should be 4");
+    assert_contains(reason_for(tuned, "BUG=4"), "worker");
     ck_assert_str_eq(reason_for(tuned, "BUG=2"), "z[0] is 1, but should be -1");
     ck_assert_str_eq(reason_for(tuned, "BUG=3"), "y[0] is 2, but should be 3, with alpha=3.0");
 
