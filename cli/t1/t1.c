@@ -1,6 +1,5 @@
 #include "cli/t1/t1.h"
 
-#include "base/scan.h"
 #include "cli/t1/translation.h"
 
 #include <strings.h>
@@ -11,13 +10,13 @@ bool kj_spec_is_t1(kj_words spec)
     return extension && strcasecmp(extension, ".json") == 0;
 }
 
-/* The op takes the file's own name, made one plain word. */
+/* The op takes the file's own name, made one word of a spec. */
 static kjit_status assemble(const kj_translation *t, const kj_op **out)
 {
     char *name;
     KJ_NEED(name = kj_copy_text(t->arena, t->path + kj_t1_folder_length(t)));
     for (char *c = name; *c; c++)
-        if (!kj_is_name_char(*c) && *c != '.' && *c != '-')
+        if ((unsigned char)*c <= ' ' || strchr("='\"", *c))
             *c = '_';
     return kj_op_assemble(t->arena, name, t->path, t->language, t->pragmas, out);
 }

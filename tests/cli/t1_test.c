@@ -142,6 +142,7 @@ START_TEST(space_needs_no_source_and_no_device_however_the_file_was_saved)
                   0);
     json_t *shown = ask("kjit show 'd\303\251j\303\240 vu.json' --emit space --device cuda:9");
     ck_assert(number(shown, "valid") == 5);
+    ck_assert_str_eq(string(shown, "problem"), "d\303\251j\303\240_vu.json");
     const json_t *constraint = json_array_get(list(json_array_get(list(shown, "variants"), 0), "constraints"), 0);
     assert_contains(string(constraint, "where"), " vu.json:7");
     ck_assert(number(ask("kjit show plain.json BLOCK=4 --emit space"), "valid") == 2);
