@@ -1,6 +1,14 @@
 /* Finding valid configs. Everything here is one depth-first walk, which differs only in the order of values. */
 #include "base/space.h"
 
+enum { VERDICT_BITS = 11 };
+
+/* A constraint leaves most parameters out, so a long walk meets it again and again with the same values. */
+typedef struct verdict {
+    uint64_t key; /* 0 if there is none */
+    bool is_met;
+} verdict;
+
 typedef struct walk {
     const kj_subspace *subspace;
     kj_config start;        /* each parameter's values are tried outwards from its choice here */
@@ -10,6 +18,7 @@ typedef struct walk {
     kj_config_visitor *visit;
     void *user;
     size_t steps_left;
+    verdict *verdicts;           /* the latest, by a hash of their keys; null in a short walk */
     const kj_constraint *blamed; /* the last obstacle on the way that got furthest */
 } walk;
 
@@ -20,11 +29,31 @@ static bool meets(const kj_constraint *constraint, const kj_value *slots)
     return kj_expr_eval(&scratch, constraint->test, slots, &result) == KJIT_OK && kj_value_truth(result);
 }
 
+static bool meets_now(walk *w, const kj_constraint *constraint)
+{
+    if (!w->verdicts)
+        return meets(constraint, w->slots);
+
+    unsigned __int128 key = 0;
+    for (uint64_t slots = constraint->test->slots; slots && key <= UINT64_MAX; slots &= slots - 1) {
+        int slot = __builtin_ctzll(slots);
+        key = key * w->subspace->parameters.items[slot].values.list.count + w->config.choices[slot];
+    }
+    key = key * w->subspace->constraints.count + (size_t)(constraint - w->subspace->constraints.items) + 1;
+    if (key > UINT64_MAX)
+        return meets(constraint, w->slots);
+
+    verdict *known = &w->verdicts[(uint64_t)key * 0x9e3779b97f4a7c15U >> (64 - VERDICT_BITS)];
+    if (known->key != key)
+        *known = (verdict){(uint64_t)key, meets(constraint, w->slots)};
+    return known->is_met;
+}
+
 /* The first constraint that the parameter at `depth` completes and fails, or null. */
 static const kj_constraint *find_obstacle(walk *w, size_t depth)
 {
     KJ_EACH (constraint, w->subspace->constraints) {
-        if (constraint->last != depth || meets(constraint, w->slots))
+        if (constraint->last != depth || meets_now(w, constraint))
             continue;
         if (!w->blamed || depth > w->blamed->last || (depth == w->blamed->last && constraint > w->blamed))
             w->blamed = constraint;
@@ -125,6 +154,8 @@ static walk start_walk(const kj_space *space, const kj_config *start, size_t ste
 bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user)
 {
     walk w = start_walk(space, &(kj_config){.subspace = (uint16_t)subspace}, SIZE_MAX, visit, user);
+    verdict verdicts[1 << VERDICT_BITS] = {0};
+    w.verdicts = verdicts;
     return descend(&w, 0, &(uint64_t){0});
 }
 

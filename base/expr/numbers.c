@@ -29,7 +29,8 @@ static kjit_status give_int(const kj_call *call, bool overflowed, const int64_t 
     if (overflowed)
         return KJ_BAD_INPUT("'%s' overflows 64 bits on %" PRId64 " and %" PRId64, call->function->name,
                             int_arg(call, 0), int_arg(call, call->count - 1));
-    *out = kj_int(*result);
+    out->kind = KJ_INT; /* in place: copying a whole value would stall on the stores that made it */
+    out->integer = *result;
     return KJIT_OK;
 }
 

@@ -75,6 +75,8 @@ START_TEST(search_tries_a_neighbours_winner_straight_after_the_default)
 {
     CPU(ctx, "");
     const char *borrowed = plant_winner(ctx, GEMM(24), KJ_FRESH);
+    if (_i)
+        ask_store("UPDATE models SET name = 'another device'");
     PLAN(plan, ctx, GEMM(32), "effort=tune evals=2");
     ck_assert_int_eq(ask_store(kj_format(arena, "SELECT count(*) FROM trials WHERE config = '%s'", borrowed)), 1);
 }
@@ -279,7 +281,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, second_plan_comes_from_memory_with_counts_of_its_own);
     tcase_add_test(tests, winner_found_here_replaces_what_memory_holds_unless_that_is_deterministic);
     tcase_add_test(tests, nearest_valid_config_serves_and_the_problem_stays_wanted);
-    tcase_add_test(tests, search_tries_a_neighbours_winner_straight_after_the_default);
+    tcase_add_loop_test(tests, search_tries_a_neighbours_winner_straight_after_the_default, 0, 2);
     tcase_add_test(tests, another_compiler_is_a_miss_except_for_stored_which_needs_none);
     tcase_add_test(tests, stored_prefers_the_winner_and_fails_with_nothing_that_can_run);
     tcase_add_test(tests, stored_prefers_this_templates_default_to_another_templates_winner);

@@ -189,6 +189,42 @@ START_TEST(config_text_names_exactly_one_valid_config)
         assert_fails(kj_config_parse(&space, bad[i], &again), KJIT_ERROR_INPUT, "is not a valid config");
 }
 
+START_TEST(walk_may_start_anywhere_and_counting_stops_at_its_limit)
+{
+    kj_text text = {.arena = arena};
+    tune_many(3, "range(3)");
+    require("P0 + P2 == 2 and P1 > 0");
+    ck_assert(kj_space_walk_from(&space, (kj_config){0, {1, 1, 2}}, note, &text));
+    ck_assert_str_eq(kj_text_string(&text), "P0=1 P1=2 P2=1;P0=2 P1=1 P2=0;P0=2 P1=2 P2=0;");
+    ck_assert(kj_space_is_within(&space, 6) && !kj_space_is_within(&space, 5.9));
+    tune_many(20, "range(10)");
+    ck_assert(!kj_space_is_within(&space, 1e9));
+}
+
+START_TEST(only_listed_configs_are_valid_where_there_is_a_list)
+{
+    static kj_config listed[] = {{0, {0, 2}}, {0, {2, 0}}, {0, {2, 1}}};
+    tune_many(2, "range(3)");
+    subspace.listed = (kj_configs){listed, KJ_COUNT(listed), 0};
+    ck_assert_str_eq(walked(), "P0=0 P1=2;P0=2 P1=0;P0=2 P1=1;");
+    ck_assert_str_eq(repaired((kj_config){0, {2, 2}}), "P0=2 P1=1");
+    ck_assert(kj_config_place(&space, &listed[1]) == 1 && !kj_config_is_valid(&space, &(kj_config){0, {1, 1}}));
+}
+
+START_TEST(foreign_config_is_adapted_to_the_closest_valid_values)
+{
+    kj_config config;
+    tune("A", "[16, 32, 64]");
+    tune("B", "['x', 'y']");
+    tune("C", "[1, 2, 4]");
+    require("A * C <= 128");
+    assert_ok(kj_config_adapt(&space, "A=128 B=y C=4 GONE=1", &config));
+    ck_assert_str_eq(kj_config_text(arena, &space, &config), "A=64 B=y C=2");
+    assert_ok(kj_config_adapt(&space, "A=30 B=z", &config));
+    ck_assert_str_eq(kj_config_text(arena, &space, &config), "A=32 B=x C=1");
+    assert_fails(kj_config_adapt(&space, "variant=other A=16", &config), KJIT_ERROR_INPUT, "no variant here");
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, walk_visits_the_valid_configs_in_order_until_told_to_stop);
@@ -202,4 +238,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, config_text_names_exactly_one_valid_config);
     if (is_long_run())
         tcase_add_test(tests, a_search_too_long_to_finish_gives_up_and_says_so);
+    tcase_add_test(tests, walk_may_start_anywhere_and_counting_stops_at_its_limit);
+    tcase_add_test(tests, only_listed_configs_are_valid_where_there_is_a_list);
+    tcase_add_test(tests, foreign_config_is_adapted_to_the_closest_valid_values);
 }

@@ -54,6 +54,13 @@ START_TEST(nearest_goes_by_ratios_within_a_family_and_model)
     kj_text_add_names(&text, nearest(sized("op", 100, 100)));
     ck_assert_str_eq(kj_text_string(&text), "stale, larger, smaller, skewed, empty");
     ck_assert_uint_eq(nearest(KEY).count, 0);
+
+    kj_names foreign;
+    assert_ok(kj_store_nearest(store, &stale, KJ_OTHER_MODELS, arena, &foreign));
+    ck_assert(foreign.count == 1 && kj_same(foreign.items[0], "elsewhere"));
+    stale.facts = &(kj_facts){.backend = "cuda", .model = "one that the store has never met"};
+    assert_ok(kj_store_nearest(store, &stale, KJ_OTHER_MODELS, arena, &foreign));
+    ck_assert_uint_eq(foreign.count, 6);
 }
 
 START_TEST(nearest_agrees_with_a_look_at_every_problem)

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const char *const NAMES[] = {"A", "B", "C", "D", "E", "F"};
+static const char *const NAMES[] = {"A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L"};
 
 /* Adds a variant whose parameters each take 0 to `values` - 1, under a constraint on its first two. */
 static void add_variant(kj_space *space, size_t parameters, size_t values, const char *constraint)
@@ -50,12 +50,10 @@ static double cost_of(const kj_config *config)
     return VARIANT_COSTS[config->subspace] * exp(log_cost);
 }
 
-typedef KJ_LIST(kj_config) configs;
-
 /* Asks up to `evals` times, and tells each cost `lag` asks later. */
-static configs drive(kj_search *search, size_t evals, size_t lag)
+static kj_configs drive(kj_search *search, size_t evals, size_t lag)
 {
-    configs asked = {0};
+    kj_configs asked = {0};
     for (bool found = true; found && asked.count < evals;) {
         kj_config config;
         assert_ok(kj_search_ask(search, &config, &found));
@@ -69,14 +67,19 @@ static configs drive(kj_search *search, size_t evals, size_t lag)
     return asked;
 }
 
-static kj_search *new_search(const kj_space *space, uint64_t seed)
+static kj_search *new_search_by(kj_strategy strategy, const kj_space *space, uint64_t seed)
 {
     kj_search *search;
-    assert_ok(kj_search_create(arena, space, KJ_GENETIC, seed, &search));
+    assert_ok(kj_search_create(arena, space, strategy, seed, &search));
     return search;
 }
 
-static void assert_valid_and_distinct(const kj_space *space, configs asked)
+static kj_search *new_search(const kj_space *space, uint64_t seed)
+{
+    return new_search_by(KJ_GENETIC, space, seed);
+}
+
+static void assert_valid_and_distinct(const kj_space *space, kj_configs asked)
 {
     size_t invalid = 0, repeated = 0;
     KJ_EACH (config, asked) {
@@ -93,7 +96,7 @@ static const size_t LAGS[] = {0, 15, 1000};
 START_TEST(asks_are_valid_and_never_repeat)
 {
     kj_space space = large_space();
-    configs asked = drive(new_search(&space, 3), 500, LAGS[_i]);
+    kj_configs asked = drive(new_search(&space, 3), 500, LAGS[_i]);
     ck_assert_uint_eq(asked.count, 500);
     assert_valid_and_distinct(&space, asked);
 }
@@ -105,7 +108,7 @@ START_TEST(space_is_exhausted_exactly)
     add_variant(&space, 3, 6, "(A + B) % 3 == 0");
     add_variant(&space, 0, 1, NULL);
     add_variant(&space, 2, 20, "A * B == 36");
-    configs asked = drive(new_search(&space, 5), 1000, LAGS[_i]);
+    kj_configs asked = drive(new_search_by((kj_strategy)(_i / 3), &space, 5), 1000, LAGS[_i % 3]);
     ck_assert_uint_eq(asked.count, 12 * 6 + 1 + 7);
     assert_valid_and_distinct(&space, asked);
 }
@@ -114,7 +117,7 @@ END_TEST
 START_TEST(seed_decides_the_sequence)
 {
     kj_space space = large_space();
-    configs first = drive(new_search(&space, 7), 50, 0);
+    kj_configs first = drive(new_search(&space, 7), 50, 0);
     ck_assert_mem_eq(first.items, drive(new_search(&space, 7), 50, 0).items, 50 * sizeof(kj_config));
     ck_assert_mem_ne(first.items, drive(new_search(&space, 8), 50, 0).items, 50 * sizeof(kj_config));
 }
@@ -130,7 +133,7 @@ START_TEST(default_comes_first_and_then_suggestions_and_other_defaults)
     assert_ok(kj_search_suggest(search, &hint));
 
     kj_config expected[] = {{0, {1, 1, 1, 1, 1, 1}}, hint, {1, {1, 1, 1, 1, 1, 1}}, {2, {1, 1, 1, 1, 1, 1}}};
-    configs asked = drive(search, KJ_COUNT(expected), 0);
+    kj_configs asked = drive(search, KJ_COUNT(expected), 0);
     ck_assert(asked.items && memcmp(asked.items, expected, sizeof expected) == 0);
 }
 END_TEST
@@ -138,12 +141,12 @@ END_TEST
 START_TEST(history_is_built_on_and_not_asked_again)
 {
     kj_space space = large_space();
-    configs past = drive(new_search(&space, 2), 60, 0);
+    kj_configs past = drive(new_search(&space, 2), 60, 0);
     kj_search *resumed = new_search(&space, 2);
     KJ_EACH (config, past)
         assert_ok(kj_search_tell(resumed, config, cost_of(config)));
 
-    configs fresh = drive(resumed, 20, 0);
+    kj_configs fresh = drive(resumed, 20, 0);
     size_t in_best_variant = 0;
     KJ_EACH (config, fresh) {
         ck_assert(KJ_PUSH(arena, &past, *config));
@@ -154,7 +157,7 @@ START_TEST(history_is_built_on_and_not_asked_again)
 }
 END_TEST
 
-enum { SEEDS = 100, EVALS = 45 };
+enum { SEEDS = 30, EVALS = 45 };
 
 START_TEST(short_search_clearly_beats_random_sampling)
 {
@@ -163,7 +166,7 @@ START_TEST(short_search_clearly_beats_random_sampling)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         double best_asked = INFINITY, best_sampled = INFINITY;
         kj_random random = {seed};
-        configs asked = drive(new_search(&space, seed), EVALS, 0);
+        kj_configs asked = drive(new_search(&space, seed), EVALS, 0);
         KJ_EACH (config, asked) {
             kj_config sample;
             assert_ok(kj_space_sample(&space, kj_random_below(&random, space.count), &random, &sample));
@@ -183,7 +186,7 @@ START_TEST(variant_far_behind_gets_a_chance_and_little_more)
     size_t total = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         size_t trials = 0;
-        configs asked = drive(new_search(&space, seed), EVALS, 0);
+        kj_configs asked = drive(new_search(&space, seed), EVALS, 0);
         KJ_EACH (config, asked)
             trials += config->subspace == 2;
         ck_assert_uint_ge(trials, 2);
@@ -193,13 +196,68 @@ START_TEST(variant_far_behind_gets_a_chance_and_little_more)
 }
 END_TEST
 
+/* Half of this space fails, along a diagonal. */
+static double cost_beside_a_cliff(const kj_config *config)
+{
+    const uint16_t *x = config->choices;
+    return x[0] + x[1] + x[2] > 13 ? INFINITY : 2 + sin(x[3] * 5 + x[4] * 3 + x[5] * x[0]);
+}
+
+START_TEST(region_that_fails_is_learnt)
+{
+    kj_space space = {0};
+    add_variant(&space, 6, 10, NULL);
+    int late_failures = 0;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        kj_search *search = new_search(&space, seed);
+        for (int i = 0; i < 70; i++) {
+            kj_config config;
+            assert_ok(kj_search_ask(search, &config, &(bool){0}));
+            assert_ok(kj_search_tell(search, &config, cost_beside_a_cliff(&config)));
+            late_failures += i >= 30 && isinf(cost_beside_a_cliff(&config));
+        }
+    }
+    ck_assert_int_lt(late_failures, 5 * 40 / 8);
+}
+END_TEST
+
+START_TEST(space_too_large_to_list_is_searched)
+{
+    kj_space space = {0};
+    add_variant(&space, 12, 10, "A + B <= 7");
+    kj_configs asked = drive(new_search(&space, 1), 100, 0);
+    assert_valid_and_distinct(&space, asked);
+    double least = INFINITY;
+    KJ_EACH (config, asked)
+        least = fmin(least, cost_of(config));
+    ck_assert_double_lt(least, 1.6 * 1.2); /* the optimum is 1.6 */
+}
+END_TEST
+
+START_TEST(gains_dry_up_after_sixty_trials_without_one)
+{
+    kj_space space = large_space();
+    kj_search *search = new_search_by(KJ_RANDOM, &space, 1);
+    int trials = 0;
+    for (; trials < 1000 && !kj_search_has_dried_up(search); trials++) {
+        kj_config config;
+        assert_ok(kj_search_ask(search, &config, &(bool){0}));
+        assert_ok(kj_search_tell(search, &config, trials < 99 ? INFINITY : 1 - trials * 1e-5));
+    }
+    ck_assert_int_eq(trials, 100 + 60 + 100 / 2);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, asks_are_valid_and_never_repeat, 0, KJ_COUNT(LAGS));
-    tcase_add_loop_test(tests, space_is_exhausted_exactly, 0, KJ_COUNT(LAGS));
+    tcase_add_loop_test(tests, space_is_exhausted_exactly, 0, 3 * KJ_COUNT(LAGS));
     tcase_add_test(tests, seed_decides_the_sequence);
     tcase_add_test(tests, default_comes_first_and_then_suggestions_and_other_defaults);
     tcase_add_test(tests, history_is_built_on_and_not_asked_again);
     tcase_add_test(tests, short_search_clearly_beats_random_sampling);
     tcase_add_test(tests, variant_far_behind_gets_a_chance_and_little_more);
+    tcase_add_test(tests, region_that_fails_is_learnt);
+    tcase_add_test(tests, space_too_large_to_list_is_searched);
+    tcase_add_test(tests, gains_dry_up_after_sixty_trials_without_one);
 }

@@ -207,6 +207,34 @@ START_TEST(large_problem_is_verified_from_a_sample_across_searches)
 }
 END_TEST
 
+/* A past in which the default was the best of 70. */
+static fixture *fixture_with_no_gains(void)
+{
+    fixture *test = fixture_of_spec("gemm m=32 n=32 k=32");
+    kj_search *search;
+    assert_ok(kj_search_create(arena, &test->space, KJ_RANDOM, 0, &search));
+    for (int i = 0; i < 70; i++) {
+        kj_config config;
+        assert_ok(kj_search_ask(search, &config, &(bool){0}));
+        kj_trial trial = {kj_config_text(arena, &test->space, &config), .ms = i ? 1 : 1e-9, .reason = ""};
+        ck_assert(KJ_PUSH(arena, &test->kept, trial));
+    }
+    test->tuning.hints = (kj_names){0};
+    return test;
+}
+
+START_TEST(search_stops_when_gains_have_dried_up_unless_told_to_go_on)
+{
+    fixture *test = fixture_with_no_gains();
+    test->tuning.limit = (kj_effort){.evals = 73, .ms = 3.6e6};
+    test->tuning.stops_early = _i;
+    assert_ok(tune(test));
+    ck_assert_int_eq(test->tuned.stopped_early, _i);
+    ck_assert_int_eq(test->tuned.measured, _i ? 1 : 3);
+    ck_assert_int_eq(test->tuned.winner.effort.ms >= 3.6e6 - 1, _i);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     if (!has_opencl_device())
@@ -223,4 +251,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, given_inputs_replace_the_random_ones);
     tcase_add_loop_test(tests, problem_with_nothing_to_compute_takes_one_trial, 0, KJ_COUNT(TRIVIAL_SPECS));
     tcase_add_test(tests, large_problem_is_verified_from_a_sample_across_searches);
+    tcase_add_loop_test(tests, search_stops_when_gains_have_dried_up_unless_told_to_go_on, 0, 2);
 }
