@@ -22,7 +22,8 @@ from .session import ROOT, BenchError, Session, Skipped
 from .tables import CPU_TABLES, OPENCL_TABLES, TABLES
 
 DATA_HELP = """The DeepBench table is skipped unless $KJIT_DATA/shapes/deepbench_gemm.csv lists the gemm shapes of
-baidu-research/DeepBench, in the columns m, n, k, a_t and b_t."""
+baidu-research/DeepBench, in the columns m, n, k, a_t and b_t. The tables search-scores and search-costs need the
+recorded spaces and T1 files there too; see docs/benchmarks.md."""
 
 
 def table_name(text: str) -> str:

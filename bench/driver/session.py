@@ -41,9 +41,8 @@ class Session:
             raise Skipped(f"no spec matches '{self.only.pattern}'")
         return selected
 
-    def execute(self, program: str, *args: str, **settings: str | Path) -> tuple[str, float]:
-        """Runs a built program after a pause, and gives its output and the milliseconds from its start to its end."""
-        environment: dict[str, str | Path] = {
+    def environment(self, **settings: str | Path) -> dict[str, str | Path]:
+        return {
             **{name: value for name, value in os.environ.items() if not FOREIGN_SETTING.match(name)},
             **dict.fromkeys(THREAD_COUNTS, str(THREADS)),
             "OMP_PROC_BIND": "spread",  # as oneDNN's guide to benchmarking advises
@@ -52,13 +51,16 @@ class Session:
             "POCL_CACHE_DIR": BUILD / "pocl-cache",
             **settings,
         }
+
+    def execute(self, program: str, *args: str, **settings: str | Path) -> tuple[str, float]:
+        """Runs a program after a pause, and gives its output and the milliseconds from its start to its end."""
         what = " ".join([program, *args])
         time.sleep(PAUSE_S)
         start_s = time.perf_counter()
         try:
             done = subprocess.run(
                 [BUILD / "kjit" / program, *args],
-                env=environment,
+                env=self.environment(**settings),
                 capture_output=True,
                 text=True,
                 timeout=self.budget_s + PATIENCE_S,

@@ -1,25 +1,16 @@
 """Every table: its problems, fixed before any tuning, and its targets."""
 
-import csv
-import os
-from pathlib import Path
-
 from .contenders import CLBLAST, KJIT, LIBXSMM, ONEDNN, OPENBLAS, UNTUNED
+from .data import read_data
+from .live import Live
 from .overhead import Overhead
 from .race import Race, Target
-from .session import Skipped
+from .replay import Costs, Scores
 from .startup import Startup
 
 
 def gemm(m: int, n: int, k: int, ta: int = 0, tb: int = 0) -> str:
     return f"gemm m={m} n={n} k={k} ta={ta} tb={tb}"
-
-
-def read_data(name: str) -> list[dict[str, str]]:
-    folder = os.environ.get("KJIT_DATA")
-    if not folder or not (path := Path(folder, name)).is_file():
-        raise Skipped(f"KJIT_DATA must name a folder that holds {name}")
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def deepbench_gemms() -> list[str]:
@@ -32,7 +23,7 @@ def deepbench_gemms() -> list[str]:
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
 
-Tables = dict[str, Race | Startup | Overhead]
+Tables = dict[str, Race | Startup | Overhead | Scores | Costs | Live]
 
 OPENCL_TABLES: Tables = {
     "gemm-1024": Race(
@@ -46,6 +37,9 @@ OPENCL_TABLES: Tables = {
         (Target(0.7, (OPENBLAS, ONEDNN)), AHEAD_OF_CLBLAST),
     ),
     "startup": Startup("From process start to result, first and second process", size=256, most_ratio=0.25),
+    "search-scores": Scores("The search on ten recorded spaces", {50: 0.90, 100: 0.96, 200: 0.985}),
+    "search-costs": Costs("What the search itself costs", recorded="gemm-rtx3090", listed="hotspot_milo"),
+    "search-live": Live("Tuning a 7 by 7 filter until it is nine tenths as fast as the best found", most_budget_s=36),
 }
 
 SMALL_GEMMS = [gemm(size, size, size) for size in (8, 16, 23, 32, 64, 128)]

@@ -1,0 +1,18 @@
+"""The public data that some tables need."""
+
+import csv
+import os
+from pathlib import Path
+
+from .session import Skipped
+
+
+def data_path(name: str) -> Path:
+    folder = os.environ.get("KJIT_DATA")
+    if not folder or not (path := Path(folder, name)).is_file():
+        raise Skipped(f"KJIT_DATA must name a folder that holds {name}")
+    return path
+
+
+def read_data(name: str) -> list[dict[str, str]]:
+    return list(csv.DictReader(data_path(name).read_text().splitlines()))
