@@ -1,6 +1,6 @@
 #include "tuner/breed.h"
 
-enum { REPAIR_STEPS = 200, FOUNDER_DRAWS = 8 };
+enum { REPAIR_STEPS = 200, FOUNDER_DRAWS = 12 };
 
 static const double IMMIGRANT_RATE = 0.1;
 static const double NEXT_RANK_RATE = 0.8;
@@ -66,6 +66,15 @@ static void scramble(const kj_subspace *subspace, kj_random *random, kj_config *
         child->choices[i] = (uint16_t)kj_random_below(random, subspace->parameters.items[i].values.list.count);
 }
 
+/* Where a list has every number, its powers of two are merely its small ones. */
+static bool is_round(kj_value values, size_t choice)
+{
+    kj_value first = values.list.items[0], last = values.list.items[values.list.count - 1];
+    bool has_every_number = first.kind == KJ_INT && last.kind == KJ_INT &&
+                            kj_value_real(last) - kj_value_real(first) == (double)(values.list.count - 1);
+    return !has_every_number && kj_is_power_of_two(values.list.items[choice]);
+}
+
 bool kj_draw_founder(const kj_space *space, size_t subspace, kj_random *random, kj_config *out)
 {
     int most = -1;
@@ -74,7 +83,7 @@ bool kj_draw_founder(const kj_space *space, size_t subspace, kj_random *random, 
         const kj_parameter *parameters = space->items[subspace].parameters.items;
         int powers = 0;
         for (size_t i = 0; i < space->items[subspace].parameters.count; i++)
-            powers += kj_is_power_of_two(parameters[i].values.list.items[drawn.choices[i]]);
+            powers += is_round(parameters[i].values, drawn.choices[i]);
         if (powers > most) {
             most = powers;
             *out = drawn;

@@ -9,11 +9,18 @@ enum {
     LANES = 8, /* sums that are kept apart, so that the compiler may hold them in vectors */
 };
 
-/* Ways of looking at a parameter's values. Hardware often favours powers of two, wherever they stand in the list. */
-typedef enum view { PLACE, IDENTITY, POWER_OF_TWO, VIEWS } view;
+/* Ways of looking at a parameter's values. */
+typedef enum view {
+    PLACE,        /* in the list */
+    TREND,        /* the same, but its gaps are squared, which makes for a smooth guess between and beyond them */
+    IDENTITY,     /* any two values differ equally */
+    POWER_OF_TWO, /* which hardware often favours, wherever it stands in the list */
+    VIEWS,
+} view;
 
 /* Before anything is observed. The spread is the standard deviation of their logarithms. */
-static const double PRIOR_WEIGHTS[VIEWS] = {[PLACE] = 0.15, [IDENTITY] = 0.05, [POWER_OF_TWO] = 0.1};
+static const double PRIOR_WEIGHTS[VIEWS] = {[PLACE] = 0.07, [TREND] = 0.5, [IDENTITY] = 0.04, [POWER_OF_TWO] = 0.1};
+static const double PRIOR_SWITCH_WEIGHT = 0.15; /* for a parameter of two values, which look alike in every view */
 static const double PRIOR_NOISE = 0.003, PRIOR_SPREAD = 0.8;
 
 static const double LEAST_NOISE = 1e-4; /* covers the rounding of the correlations, so the matrix stays invertible */
@@ -31,6 +38,7 @@ typedef struct feature {
     const float *coordinates;
     float observed[N];
     float weight;
+    float bend; /* 1 to square its gaps, or else 0 */
     unknown fitted;
 } feature;
 
@@ -51,7 +59,7 @@ static float coordinate(view how, kj_value values, size_t choice)
 {
     if (how == POWER_OF_TWO)
         return kj_is_power_of_two(values.list.items[choice]);
-    return how == PLACE ? (float)choice / (float)(values.list.count - 1) : (float)choice;
+    return how == IDENTITY ? (float)choice : (float)choice / (float)(values.list.count - 1);
 }
 
 static unknown expect(double value)
@@ -68,7 +76,9 @@ static bool add_feature(kj_arena *arena, kj_model *model, size_t parameter, kj_v
         coordinates[i] = coordinate(how, values, i);
         varies |= coordinates[i] != coordinates[0];
     }
-    feature added = {.parameter = parameter, .coordinates = coordinates, .fitted = expect(PRIOR_WEIGHTS[how])};
+    double weight = values.list.count == 2 ? PRIOR_SWITCH_WEIGHT : PRIOR_WEIGHTS[how];
+    feature added = {
+        .parameter = parameter, .coordinates = coordinates, .bend = how == TREND, .fitted = expect(weight)};
     return coordinates && (!varies || KJ_PUSH(arena, &model->features, added));
 }
 
@@ -80,7 +90,7 @@ kj_model *kj_model_create(kj_arena *arena, const kj_subspace *subspace)
     model->noise = expect(PRIOR_NOISE);
     for (size_t i = 0; i < subspace->parameters.count; i++) {
         kj_value values = subspace->parameters.items[i].values;
-        view views = values.list.count > 2 ? VIEWS : (view)(values.list.count - 1); /* two values look alike in all */
+        view views = values.list.count > 2 ? VIEWS : (view)(values.list.count - 1);
         for (view how = 0; how < views; how++)
             if (!add_feature(arena, model, i, values, how))
                 return NULL;
@@ -93,16 +103,17 @@ static float coordinate_of(const feature *each, const kj_config *config)
     return each->coordinates[config->choices[each->parameter]];
 }
 
-static float apart(float a, float b)
+static float apart(const feature *each, float a, float b)
 {
     float gap = fabsf(a - b);
+    gap *= each->bend * gap + (1 - each->bend);
     return gap < 1 ? gap : 1;
 }
 
 static void add_distances(const feature *each, float from, size_t count, float *restrict distances)
 {
     for (size_t i = 0; i < count; i++)
-        distances[i] += each->weight * apart(from, each->observed[i]);
+        distances[i] += each->weight * apart(each, from, each->observed[i]);
 }
 
 /* ---- Fitting ---- */
@@ -196,7 +207,7 @@ static void climb(kj_model *model)
         float sums[N] = {0};
         for (size_t i = 0; i < model->count; i++)
             for (size_t j = 0; j < i; j++)
-                sums[j] += slopes[i][j] * apart(each->observed[i], each->observed[j]);
+                sums[j] += slopes[i][j] * apart(each, each->observed[i], each->observed[j]);
         double slope = 0;
         for (size_t j = 0; j < model->count; j++)
             slope -= sums[j];

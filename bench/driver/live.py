@@ -41,7 +41,7 @@ class Lead:
 
 def leads_of(trials: list[tuple[float, float, str]]) -> list[Lead]:
     leads: list[Lead] = []
-    seen = set()
+    seen: set[str] = set()
     for seconds, ms, config in trials:
         if config not in seen and ms < (leads[-1].ms if leads else math.inf):
             leads.append(Lead(seconds, len(seen) + 1, ms, config))

@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -47,7 +46,7 @@ class Scores:
             return {evals: [answer["score"] for answer in replay_all(evals, *flags)] for evals in self.targets}
 
         def row(name: str, figures: dict[int, float]) -> dict[str, Cell]:
-            return {"": name} | {f"{evals} evaluations": f"{score:.3f}" for evals, score in figures.items()}
+            return {"space": name, **{f"{evals} evaluations": f"{score:.3f}" for evals, score in figures.items()}}
 
         def means(table: dict[int, list[float]]) -> dict[int, float]:
             return {evals: mean(column) for evals, column in table.items()}

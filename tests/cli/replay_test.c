@@ -1,6 +1,7 @@
 /* kjit replay, and the recordings that it reads. */
 #include "tests/cli/user.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define CACHE_HEAD "{\"tune_params_keys\": [\"x\", \"mode\"], \"objective\": \"time\", \"cache\": {\n"
@@ -124,8 +125,8 @@ START_TEST(early_stop_spares_a_space_that_the_evals_cover)
 
 START_TEST(published_results_replay_as_their_table_does)
 {
-    json_t *table = ask("kjit replay \"$KJIT_DATA/spaces/convolution-a100.csv\" --evals 30 --repeats 2");
-    json_t *results = ask("kjit replay \"$KJIT_DATA/t4/convolution-a100.json.gz\" --evals 30 --repeats 2");
+    json_t *table = ask("kjit replay \"$KJIT_DATA/spaces/convolution-a100.csv\" --evals 900 --strategy exhaustive");
+    json_t *results = ask("kjit replay \"$KJIT_DATA/t4/convolution-a100.json.gz\" --evals 900 --strategy exhaustive");
     ck_assert(number(table, "valid") == 4362 && number(results, "valid") == 4362);
     ck_assert_double_eq_tol(number(table, "optimum_ms"), number(results, "optimum_ms"), 1e-5);
     ck_assert_double_eq_tol(number(table, "score"), number(results, "score"), 1e-4);
@@ -141,4 +142,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, early_stop_spares_a_space_that_the_evals_cover);
     if (getenv("KJIT_DATA"))
         tcase_add_test(tests, published_results_replay_as_their_table_does);
+    else
+        puts("SKIPPED: the published recordings: KJIT_DATA is not set");
 }
