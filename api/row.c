@@ -58,9 +58,13 @@ static kjit_status place(const kj_core *core, kj_row *row)
 static kjit_status prepare(const kj_core *core, kj_row *row)
 {
     row->prepared_bytes = kj_recipe_lay_out(&row->module->recipe, KJ_PREPARED, row->offsets_bytes);
-    if (!row->prepared_bytes)
+    bool has_preparation = false;
+    KJ_EACH (step, row->module->recipe.steps)
+        has_preparation |= step->is_preparation;
+    if (row->prepared_bytes)
+        KJ_TRY(kj_device_alloc(core->ctx->device, row->prepared_bytes, &row->prepared));
+    if (!has_preparation)
         return KJIT_OK;
-    KJ_TRY(kj_device_alloc(core->ctx->device, row->prepared_bytes, &row->prepared));
 
     kj_value scalars[KJ_MAX_VARIABLES];
     kj_bindings bindings = {0};

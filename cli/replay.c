@@ -111,7 +111,7 @@ static kjit_status replay(kj_call *call)
         worst = fmin(worst, one.score);
     }
     kj_text_add(&call->text,
-                "searches  %" PRId64 ", each of %.4g evaluations (%.3g failed) and %.3g ms on average\n"
+                "searches  %" PRId64 ", each of %.4g evaluations (%.3g failed) and %.1f ms on average\n"
                 "score     %.3f (the worst %.3f)\n",
                 p.repeats, sum.evals / repeats, sum.failed / repeats, sum.search_ms / repeats, sum.score / repeats,
                 worst);

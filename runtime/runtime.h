@@ -25,9 +25,9 @@ typedef struct kj_inventory {
 
 kjit_status kj_take_inventory(kj_arena *arena, kj_inventory *out);
 
-/* `name` is auto, cpu, opencl[:N] or cuda[:N]; any other is bad input. `auto` takes CUDA, then an OpenCL GPU, then `cpu`
- * if it has a compiler, then an OpenCL CPU, and if there is none, says what each backend lacks. A device asked for by
- * name never falls back. */
+/* `name` is auto, cpu, opencl[:N] or cuda[:N]; any other is bad input. `auto` takes CUDA, then an OpenCL GPU, then
+ * `cpu` if it has a compiler, then an OpenCL CPU, and if there is none, says what each backend lacks. A device asked
+ * for by name never falls back. */
 kjit_status kj_device_open(const char *name, kj_device **out);
 
 /* The same, but if the device is `cpu` it gets so many threads. 0 leaves that to KJIT_THREADS, or else the machine.

@@ -8,7 +8,9 @@ typedef KJ_LIST(kj_store_entry) entry_list;
 
 /* Of the stamps that an entry may have, SQLite takes the one from the row that gave the maximum. */
 static const char ENTRIES[] =
-    "WITH sightings AS (SELECT problem, model, busy, stamp, 1e300 AS weight FROM winners"
+    "WITH sightings AS (SELECT problem, model, busy, stamp, 1e300 AS weight FROM winners AS e"
+    "                   WHERE EXISTS (SELECT 1 " ITS_TRIALS ")"
+    "                   UNION ALL SELECT problem, model, busy, stamp, 0 FROM winners"
     "                   UNION ALL SELECT problem, model, busy, stamp, kept_us FROM trials"
     "                   UNION ALL SELECT problem, model, 0, 0, 0 FROM wanted),"
     "     entries AS (SELECT problem, model, busy, stamp, max(weight) FROM sightings GROUP BY problem, model, busy)"

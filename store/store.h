@@ -118,7 +118,7 @@ kjit_status kj_store_recipes(kj_store *store, const kj_store_key *key, kj_arena 
 /* One problem on one device model. Results that are busy have an entry of their own, whose `winner.is_busy` is set. */
 typedef struct kj_store_entry {
     const char *problem, *backend, *model;
-    int64_t trials, failed; /* under the winner's stamp, or without a winner, under the latest trial's */
+    int64_t trials, failed; /* under the winner's stamp, or if that has none, under the latest trial's */
     kj_winner winner;       /* its config is null if there is none */
     int64_t wanted;         /* how often programs have asked for it, and found no winner */
 } kj_store_entry;

@@ -26,6 +26,10 @@ static const double PRIOR_NOISE = 0.003, PRIOR_SPREAD = 0.8;
 static const double LEAST_NOISE = 1e-4; /* covers the rounding of the correlations, so the matrix stays invertible */
 static const double STEP_SIZE = 0.3;
 
+/* Only a gain of merit beyond this counts. Otherwise a sure tie with the best, which any idle parameter offers, looks
+ * better than a real chance. */
+static const double WORTHY_GAIN = 0.12;
+
 /* A positive number that is fitted, by its logarithm. */
 typedef struct unknown {
     double log_value, log_prior;
@@ -266,7 +270,7 @@ double kj_model_promise(const kj_model *model, const kj_config *config, double f
         correlations[i] = expf(-distances[i]);
         closest = correlations[i] > closest ? correlations[i] : closest;
     }
-    double lead = model->mean + dot(correlations, model->influences, count) - model->merits[0];
+    double lead = model->mean + dot(correlations, model->influences, count) - model->merits[0] - WORTHY_GAIN;
 
     /* The closest observation alone explains so much of the variance, and all of them more. */
     double explained = closest * closest / model->diagonal;

@@ -107,11 +107,11 @@ static double figure(const char *key, const char *flags)
 START_TEST(search_beats_the_baselines_and_repeats_itself_by_its_seed)
 {
     write_valley();
-    double score = figure("score", "--evals 40");
-    ck_assert_double_gt(score, figure("score", "--evals 40 --strategy random") + 0.2);
-    ck_assert_double_eq(score, figure("score", "--evals 40"));
+    double score = figure("score", "--evals 60");
+    ck_assert_double_gt(score, figure("score", "--evals 60 --strategy random") + 0.2);
+    ck_assert_double_eq(score, figure("score", "--evals 60"));
     ck_assert_double_ne(figure("score", "--evals 12"), figure("score", "--evals 12 --seed 50"));
-    ck_assert_double_lt(figure("score", "--evals 40 --noise 0.9"), score);
+    ck_assert_double_lt(figure("score", "--evals 60 --noise 0.9"), score);
     ck_assert_double_eq_tol(figure("score", "--evals 12 --strategy exhaustive"), 4.0 / (4 + 6 + 13), 1e-12);
 }
 

@@ -221,16 +221,21 @@ START_TEST(region_that_fails_is_learnt)
 }
 END_TEST
 
+/* Six of the parameters do nothing, so the best so far always has a million ties to waste trials on. */
 START_TEST(space_too_large_to_list_is_searched)
 {
     kj_space space = {0};
     add_variant(&space, 12, 10, "A + B <= 7");
-    kj_configs asked = drive(new_search(&space, 1), 100, 0);
-    assert_valid_and_distinct(&space, asked);
-    double least = INFINITY;
-    KJ_EACH (config, asked)
-        least = fmin(least, cost_of(config));
-    ck_assert_double_lt(least, 1.6 * 1.2); /* the optimum is 1.6 */
+    double mean_least = 0;
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        kj_configs asked = drive(new_search(&space, seed), 100, 0);
+        assert_valid_and_distinct(&space, asked);
+        double least = INFINITY;
+        KJ_EACH (config, asked)
+            least = fmin(least, cost_of(config));
+        mean_least += least / 5;
+    }
+    ck_assert_double_lt(mean_least, 1.6 * 1.2); /* the optimum is 1.6 */
 }
 END_TEST
 
