@@ -18,10 +18,13 @@ typedef enum view {
     VIEWS,
 } view;
 
-/* Before anything is observed. The spread is the standard deviation of their logarithms. */
+/* Before anything is observed. */
 static const double PRIOR_WEIGHTS[VIEWS] = {[PLACE] = 0.07, [TREND] = 0.5, [IDENTITY] = 0.04, [POWER_OF_TWO] = 0.1};
 static const double PRIOR_SWITCH_WEIGHT = 0.15; /* for a parameter of two values, which look alike in every view */
-static const double PRIOR_NOISE = 0.003, PRIOR_SPREAD = 0.8;
+static const double PRIOR_NOISE = 0.003;
+
+/* The standard deviations of their logarithms. That a parameter does nothing is easier to believe than the opposite. */
+static const double SPREAD_BELOW = 1.4, SPREAD_ABOVE = 0.8;
 
 static const double LEAST_NOISE = 1e-4; /* covers the rounding of the correlations, so the matrix stays invertible */
 static const double STEP_SIZE = 0.3;
@@ -189,7 +192,8 @@ static void solve(kj_model *model)
 
 static void step(unknown *x, double slope, size_t steps)
 {
-    slope -= (x->log_value - x->log_prior) / (PRIOR_SPREAD * PRIOR_SPREAD);
+    double spread = x->log_value < x->log_prior ? SPREAD_BELOW : SPREAD_ABOVE;
+    slope -= (x->log_value - x->log_prior) / (spread * spread);
     x->mean_square += (slope * slope - x->mean_square) * fmax(0.1, 1 / (double)steps);
     x->log_value += STEP_SIZE * slope / sqrt(x->mean_square + 0.1);
 }
