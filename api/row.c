@@ -156,6 +156,7 @@ kjit_status kj_row_from_store(kj_core *core, const kj_problem *part, kj_row **ou
     kj_store_key key = kj_problem_key(part, core->ctx->facts, &core->request);
     kj_stored_recipes recipes;
     *out = NULL;
+    kj_background_settle(core->ctx); /* a binary that was just compiled may be on its way to the store */
     KJ_TRY(kj_store_recipes(core->ctx->store, &key, &scratch, &recipes));
     for (size_t i = 0; i < recipes.count && !*out; i++) {
         kjit_status status = check_serves(core, part, &recipes.items[i]);

@@ -18,6 +18,7 @@ typedef struct walk {
     kj_config_visitor *visit;
     void *user;
     size_t steps_left;
+    bool is_stopped;             /* by the visitor */
     verdict *verdicts;           /* the latest, by a hash of their keys; null in a short walk */
     const kj_constraint *blamed; /* the last obstacle on the way that got furthest */
 } walk;
@@ -116,8 +117,10 @@ static size_t nth_closest(size_t centre, size_t nth, size_t count)
 static bool descend(walk *w, size_t depth, uint64_t *culprits)
 {
     *culprits = depth == w->subspace->parameters.count ? UINT64_MAX : 0;
-    if (*culprits)
-        return w->visit(w->user, &w->config);
+    if (*culprits) {
+        w->is_stopped = !w->visit(w->user, &w->config);
+        return !w->is_stopped;
+    }
 
     kj_value values = w->subspace->parameters.items[depth].values;
     for (size_t nth = 0; nth < values.list.count; nth++) {
@@ -151,19 +154,22 @@ static walk start_walk(const kj_space *space, const kj_config *start, size_t ste
                   .steps_left = steps};
 }
 
-bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user)
+kj_walk_end kj_space_walk_from(const kj_space *space, kj_config first, size_t steps, kj_config_visitor *visit,
+                               void *user)
 {
-    walk w = start_walk(space, &(kj_config){.subspace = (uint16_t)subspace}, SIZE_MAX, visit, user);
     verdict verdicts[1 << VERDICT_BITS] = {0};
+    walk w = start_walk(space, &(kj_config){.subspace = first.subspace}, steps, visit, user);
     w.verdicts = verdicts;
-    return descend(&w, 0, &(uint64_t){0});
+    w.floor = kj_config_compare(&first, &w.start) ? &first : NULL;
+    if (descend(&w, 0, &(uint64_t){0}))
+        return KJ_WALK_COMPLETE;
+    return w.is_stopped ? KJ_WALK_STOPPED : KJ_WALK_TOO_LONG;
 }
 
-bool kj_space_walk_from(const kj_space *space, kj_config first, kj_config_visitor *visit, void *user)
+bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user)
 {
-    walk w = start_walk(space, &(kj_config){.subspace = first.subspace}, SIZE_MAX, visit, user);
-    w.floor = &first;
-    return descend(&w, 0, &(uint64_t){0});
+    kj_config first = {.subspace = (uint16_t)subspace};
+    return kj_space_walk_from(space, first, SIZE_MAX, visit, user) == KJ_WALK_COMPLETE;
 }
 
 static bool count_down(void *left, const kj_config *config)
@@ -175,11 +181,10 @@ static bool count_down(void *left, const kj_config *config)
 bool kj_space_is_within(const kj_space *space, double count)
 {
     enum { STEPS = 1000000 };
-    for (size_t i = 0; i < space->count; i++) {
-        walk w = start_walk(space, &(kj_config){.subspace = (uint16_t)i}, STEPS, count_down, &count);
-        if (!descend(&w, 0, &(uint64_t){0}))
+    for (size_t i = 0; i < space->count; i++)
+        if (kj_space_walk_from(space, (kj_config){.subspace = (uint16_t)i}, STEPS, count_down, &count) !=
+            KJ_WALK_COMPLETE)
             return false;
-    }
     return true;
 }
 
@@ -223,27 +228,6 @@ kjit_status kj_space_default(const kj_space *space, size_t subspace, kj_config *
     *out = (kj_config){.subspace = (uint16_t)subspace};
     for (size_t i = 0; i < space->items[subspace].parameters.count; i++)
         out->choices[i] = (uint16_t)space->items[subspace].parameters.items[i].preferred;
-    return kj_config_repair(space, out);
-}
-
-kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *random, kj_config *out)
-{
-    /* Drawing until one is valid is uniform; repair is for spaces too sparse for that. */
-    enum { DRAWS = 200 };
-    kj_configs listed = space->items[subspace].listed;
-    if (listed.count) {
-        *out = listed.items[kj_random_below(random, listed.count)];
-        return KJIT_OK;
-    }
-    *out = (kj_config){.subspace = (uint16_t)subspace};
-    for (int draw = 0; draw < DRAWS; draw++) {
-        for (size_t i = 0; i < space->items[subspace].parameters.count; i++) {
-            size_t count = space->items[subspace].parameters.items[i].values.list.count;
-            out->choices[i] = (uint16_t)kj_random_below(random, count);
-        }
-        if (kj_config_is_valid(space, out))
-            return KJIT_OK;
-    }
     return kj_config_repair(space, out);
 }
 

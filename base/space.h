@@ -70,14 +70,27 @@ bool kj_config_repair_within(const kj_space *space, size_t steps, kj_config *con
 /* The preferred values, repaired. Subspace 0 gives the space's default config. */
 kjit_status kj_space_default(const kj_space *space, size_t subspace, kj_config *out);
 
-/* A random valid config of a subspace. */
+/* Gives each parameter a random value, valid or not. */
+void kj_config_scramble(const kj_space *space, kj_random *random, kj_config *config);
+
+/* Moves a valid config to a random valid one, in a time that does not depend on how rare those are. */
+void kj_config_wander(const kj_space *space, kj_random *random, kj_config *config);
+
+/* The same from a subspace's default. */
 kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *random, kj_config *out);
 
 /* Calls `visit` with each valid config of a subspace, in order, until it returns false. Each constraint is checked as
  * soon as its parameters are bound. Gives false if `visit` stopped the walk. */
 typedef bool kj_config_visitor(void *user, const kj_config *config);
 bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user);
-bool kj_space_walk_from(const kj_space *space, kj_config first, kj_config_visitor *visit, void *user);
+
+/* The same from `first` on, which need not be valid, trying no more than so many values. */
+typedef enum kj_walk_end { KJ_WALK_COMPLETE, KJ_WALK_STOPPED, KJ_WALK_TOO_LONG } kj_walk_end;
+kj_walk_end kj_space_walk_from(const kj_space *space, kj_config first, size_t steps, kj_config_visitor *visit,
+                               void *user);
+
+/* The number of valid configs, judged from a sample. */
+double kj_space_estimate(const kj_space *space, size_t subspace);
 
 /* Whether the space has at most so many valid configs. One that takes long to count does not. */
 bool kj_space_is_within(const kj_space *space, double count);

@@ -100,20 +100,26 @@ static bool replace_comma(char *cell)
     return is_number;
 }
 
-static kjit_status settle_decimals(const char *path, const kj_csv *table, size_t column)
+static kjit_status settle_decimals(const char *path, char separator, const kj_csv *table, size_t column)
 {
     int comma_line = 0, point_line = 0;
+    bool may_be_thousands = separator != ';';
     KJ_EACH (row, table->rows) {
         char *cell = row->cells[column];
-        if (replace_comma(cell))
+        if (replace_comma(cell)) {
             comma_line = row->line;
-        else if (strchr(cell, '.') && kj_parse_real(cell, &(double){0}))
+            may_be_thousands &= strlen(strchr(cell, '.')) == strlen(".000");
+        } else if (strchr(cell, '.') && kj_parse_real(cell, &(double){0})) {
             point_line = row->line;
+        }
         if (comma_line && point_line)
             return KJ_BAD_INPUT("%s:%d: '%s' has a number with a comma on line %d and one with a point on line %d; "
                                 "write them without thousands separators",
                                 path, row->line, table->columns.items[column], comma_line, point_line);
     }
+    if (comma_line && may_be_thousands)
+        return KJ_BAD_INPUT("%s:%d: the commas in '%s' may mark thousands or decimals; leave them out, or write points",
+                            path, comma_line, table->columns.items[column]);
     return KJIT_OK;
 }
 
@@ -144,6 +150,6 @@ kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, kj_csv *
     if (!out->columns.count)
         return KJ_BAD_INPUT("%s:1: there is no header", path);
     for (size_t column = 0; column < out->columns.count; column++)
-        KJ_TRY(settle_decimals(path, out, column));
+        KJ_TRY(settle_decimals(path, r.separator, out, column));
     return KJIT_OK;
 }

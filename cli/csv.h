@@ -14,6 +14,6 @@ typedef struct kj_csv {
     KJ_LIST(kj_csv_row) rows;
 } kj_csv;
 
-/* The cells are made in `text` itself. Decimal commas become points; a column that has both is an error, since one of
- * them may be for thousands. Errors start `path:LINE:`. */
+/* The cells are made in `text` itself. Decimal commas become points; a column in which they, or the points, may
+ * mark thousands is an error. Errors start `path:LINE:`. */
 kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, kj_csv *out);

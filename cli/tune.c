@@ -2,6 +2,14 @@
 #include "cli/search.h"
 #include "cli/t4.h"
 
+#include <sys/stat.h>
+
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 /* So that a path that won't do is refused before the search. */
 static kjit_status add_t4_output(const kj_call *call, kj_outputs *out)
 {
@@ -9,6 +17,8 @@ static kjit_status add_t4_output(const kj_call *call, kj_outputs *out)
     if (!path)
         return KJIT_OK;
     KJ_TRY(kj_outputs_add(call->arena, out, path));
+    if (is_same_file(path, call->words.items[0]))
+        return KJ_BAD_INPUT("--t4 %s would overwrite the problem's own file", path);
     if (out->items[0].is_stdout && kj_call_flag(call, KJ_FLAG_JSON))
         return KJ_BAD_INPUT("--t4 %s and --json can't both have standard output", path);
     return KJIT_OK;

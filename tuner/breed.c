@@ -60,12 +60,6 @@ static bool make_valid(const kj_space *space, kj_config *config)
     return kj_config_is_valid(space, config) || kj_config_repair_within(space, REPAIR_STEPS, config);
 }
 
-static void scramble(const kj_subspace *subspace, kj_random *random, kj_config *child)
-{
-    for (size_t i = 0; i < subspace->parameters.count; i++)
-        child->choices[i] = (uint16_t)kj_random_below(random, subspace->parameters.items[i].values.list.count);
-}
-
 /* Where a list has every number, its powers of two are merely its small ones. */
 static bool is_round(kj_value values, size_t choice)
 {
@@ -75,21 +69,20 @@ static bool is_round(kj_value values, size_t choice)
     return !has_every_number && kj_is_power_of_two(values.list.items[choice]);
 }
 
-bool kj_draw_founder(const kj_space *space, size_t subspace, kj_random *random, kj_config *out)
+void kj_draw_founder(const kj_space *space, kj_random *random, kj_config *config)
 {
-    int most = -1;
-    kj_config drawn;
-    for (int draw = 0; draw < FOUNDER_DRAWS && kj_space_sample(space, subspace, random, &drawn) == KJIT_OK; draw++) {
-        const kj_parameter *parameters = space->items[subspace].parameters.items;
+    const kj_subspace *subspace = &space->items[config->subspace];
+    kj_config drawn = *config;
+    for (int draw = 0, most = -1; draw < FOUNDER_DRAWS; draw++) {
         int powers = 0;
-        for (size_t i = 0; i < space->items[subspace].parameters.count; i++)
-            powers += is_round(parameters[i].values, drawn.choices[i]);
+        kj_config_wander(space, random, &drawn);
+        for (size_t i = 0; i < subspace->parameters.count; i++)
+            powers += is_round(subspace->parameters.items[i].values, drawn.choices[i]);
         if (powers > most) {
             most = powers;
-            *out = drawn;
+            *config = drawn;
         }
     }
-    return most >= 0;
 }
 
 bool kj_breed(const kj_space *space, kj_ranking ranking, kj_random *random, kj_config *out)
@@ -97,7 +90,7 @@ bool kj_breed(const kj_space *space, kj_ranking ranking, kj_random *random, kj_c
     *out = *select_parent(ranking, random);
     const kj_subspace *subspace = &space->items[out->subspace];
     if (chance(random, IMMIGRANT_RATE)) {
-        scramble(subspace, random, out);
+        kj_config_scramble(space, random, out);
         return make_valid(space, out);
     }
 

@@ -84,8 +84,10 @@ static bool add_feature(kj_arena *arena, kj_model *model, size_t parameter, kj_v
         varies |= coordinates[i] != coordinates[0];
     }
     double weight = values.list.count == 2 ? PRIOR_SWITCH_WEIGHT : PRIOR_WEIGHTS[how];
-    feature added = {
-        .parameter = parameter, .coordinates = coordinates, .bend = how == TREND, .fitted = expect(weight)};
+    feature added = {.parameter = parameter,
+                     .coordinates = coordinates,
+                     .bend = how == TREND ? 1.0F : 0.0F,
+                     .fitted = expect(weight)};
     return coordinates && (!varies || KJ_PUSH(arena, &model->features, added));
 }
 

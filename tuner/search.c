@@ -39,6 +39,7 @@ typedef struct population {
     kj_ranking ranking; /* those told */
     size_t seen;
     kj_model *model;
+    kj_config by_default;
     offspring litter[MAX_LITTER + 1]; /* chosen, and yet to be asked, best first; the last is room to drop one into */
     size_t litter_count;
     kj_config unseen_from; /* all before it have been seen */
@@ -56,6 +57,7 @@ struct kj_search {
     size_t suggestions_taken, defaults_taken;
     size_t seen, told, told_at_gain;
     double cost_at_gain;
+    bool has_given_up;
 };
 
 /* ---- What has been seen ---- */
@@ -115,17 +117,18 @@ static bool choose_in_order(kj_search *search, size_t subspace, kj_config *out)
 {
     kj_config *from = &search->populations[subspace].unseen_from;
     from->subspace = (uint16_t)subspace;
-    bool is_found = !kj_space_walk_from(search->space, *from, skip_seen, &(hunt){search, from});
+    kj_walk_end end = kj_space_walk_from(search->space, *from, KJ_MAX_WALK_STEPS, skip_seen, &(hunt){search, from});
+    search->has_given_up |= end == KJ_WALK_TOO_LONG;
     *out = *from;
-    return is_found;
+    return end == KJ_WALK_STOPPED;
 }
 
 static bool choose_at_random(kj_search *search, size_t subspace, kj_config *out)
 {
-    for (int draw = 0; draw < DRAWS; draw++)
-        if (kj_space_sample(search->space, subspace, &search->random, out) == KJIT_OK && !kj_search_knows(search, out))
-            return true;
-    return false;
+    *out = search->populations[subspace].by_default;
+    for (int draw = 0; draw < DRAWS && kj_search_knows(search, out); draw++)
+        kj_config_wander(search->space, &search->random, out);
+    return !kj_search_knows(search, out);
 }
 
 /* To all that is known, or if that is too much, to the elite and an even spread of the rest. */
@@ -169,8 +172,11 @@ static bool choose_by_evolution(kj_search *search, size_t subspace, kj_config *o
 {
     population *group = &search->populations[subspace];
     bool is_early = search->seen < FOUNDERS && !search->suggestions.count;
-    if (is_early || group->ranking.count < LEAST_PARENTS || isinf(best_cost(group)))
-        return kj_draw_founder(search->space, subspace, &search->random, out) && !kj_search_knows(search, out);
+    if (is_early || group->ranking.count < LEAST_PARENTS || isinf(best_cost(group))) {
+        *out = group->by_default;
+        kj_draw_founder(search->space, &search->random, out);
+        return !kj_search_knows(search, out);
+    }
 
     if (group->litter_count == 0)
         breed_litter(search, group);
@@ -224,17 +230,17 @@ static bool choose_subspace(kj_search *search, size_t *out)
 /* ---- Asking and telling ---- */
 
 /* The next unseen one of the suggestions and the variants' defaults. */
-static kjit_status take_opening(kj_search *search, kj_config *out, bool *found)
+static bool take_opening(kj_search *search, kj_config *out)
 {
-    for (*found = false; !*found; *found = !kj_search_knows(search, out)) {
+    do {
         if (search->defaults_taken > 0 && search->suggestions_taken < search->suggestions.count)
             *out = search->suggestions.items[search->suggestions_taken++];
         else if (search->defaults_taken < search->space->count)
-            KJ_TRY(kj_space_default(search->space, search->defaults_taken++, out));
+            *out = search->populations[search->defaults_taken++].by_default;
         else
-            break;
-    }
-    return KJIT_OK;
+            return false;
+    } while (kj_search_knows(search, out));
+    return true;
 }
 
 kjit_status kj_search_create(kj_arena *arena, const kj_space *space, kj_strategy strategy, uint64_t seed,
@@ -247,8 +253,10 @@ kjit_status kj_search_create(kj_arena *arena, const kj_space *space, kj_strategy
     search->space = space;
     search->strategy = strategy;
     search->cost_at_gain = INFINITY;
-    for (size_t i = 0; i < space->count; i++)
+    for (size_t i = 0; i < space->count; i++) {
         KJ_NEED(search->populations[i].model = kj_model_create(arena, &space->items[i]));
+        KJ_TRY(kj_space_default(space, i, &search->populations[i].by_default));
+    }
     search->random = (kj_random){seed};
     *out = search;
     return KJIT_OK;
@@ -262,7 +270,7 @@ kjit_status kj_search_suggest(kj_search *search, const kj_config *config)
 
 kjit_status kj_search_ask(kj_search *search, kj_config *out, bool *found)
 {
-    KJ_TRY(take_opening(search, out, found));
+    *found = take_opening(search, out);
     for (size_t subspace = 0; !*found && choose_subspace(search, &subspace);) {
         *found = choose(search, subspace, out);
         search->populations[subspace].is_exhausted = !*found;
@@ -297,6 +305,11 @@ kjit_status kj_search_tell(kj_search *search, const kj_config *config, double co
 bool kj_search_has_dried_up(const kj_search *search)
 {
     return isfinite(search->cost_at_gain) && search->told - search->told_at_gain >= PATIENCE + search->told_at_gain / 2;
+}
+
+bool kj_search_has_given_up(const kj_search *search)
+{
+    return search->has_given_up;
 }
 
 bool kj_search_knows(const kj_search *search, const kj_config *config)

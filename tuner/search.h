@@ -19,7 +19,7 @@ kjit_status kj_search_create(kj_arena *arena, const kj_space *space, kj_strategy
 /* Has a valid config asked early: after the space's default, and before the defaults of the other variants. */
 kjit_status kj_search_suggest(kj_search *search, const kj_config *config);
 
-/* Gives a valid config that has been neither asked nor told, or clears `*found` if there is none left.
+/* Gives a valid config that has been neither asked nor told, or clears `*found` if it finds none.
  * Any number of asks may await their costs. */
 kjit_status kj_search_ask(kj_search *search, kj_config *out, bool *found);
 
@@ -31,3 +31,6 @@ bool kj_search_knows(const kj_search *search, const kj_config *config);
 
 /* Whether the best cost has stood for so long that more trials are unlikely to pay. */
 bool kj_search_has_dried_up(const kj_search *search);
+
+/* Whether it has ceased to look for configs that are too rare to find, so that finding none proves nothing. */
+bool kj_search_has_given_up(const kj_search *search);

@@ -300,7 +300,8 @@ static kjit_status describe_winner(tuner *self, const kj_candidate *winner, kj_a
     bool has_untried = self->queued > 0;
     if (!has_untried)
         KJ_TRY(kj_search_ask(self->search, &untried, &has_untried));
-    out->exhaustive = !has_untried || kj_problem_is_trivial(self->tuning->problem);
+    out->exhaustive =
+        (!has_untried && !kj_search_has_given_up(self->search)) || kj_problem_is_trivial(self->tuning->problem);
 
     out->effort = (kj_effort){(int64_t)self->ledger.tried.count, kj_now_ms() - self->ledger.booked_ms};
     KJ_EACH (each, self->ledger.tried) {

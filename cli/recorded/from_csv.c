@@ -5,6 +5,8 @@
 #include <math.h>
 #include <strings.h>
 
+static const char DIGITS[] = "0123456789";
+
 static kjit_status find_time_column(const char *path, const kj_csv *table, size_t *out)
 {
     static const char *const NAMES[] = {"time_ms", "time", "time ms", "time (ms)"};
@@ -20,7 +22,7 @@ static kjit_status find_time_column(const char *path, const kj_csv *table, size_
 static bool read_time(const char *cell, double *out_ms)
 {
     *out_ms = INFINITY;
-    if (!strpbrk(cell, "0123456789"))
+    if (!strpbrk(cell, DIGITS))
         return *cell;
     return kj_parse_real(cell, out_ms) && *out_ms > 0;
 }
@@ -45,12 +47,27 @@ static kjit_status add_row(kj_records *records, const kj_csv *table, const kj_cs
     return KJIT_OK;
 }
 
+/* A row of units would pass for a config that failed. */
+static kjit_status check_first_row(const char *path, const kj_csv *table, size_t time_column)
+{
+    bool has_digits[2] = {false};
+    for (size_t row = 0; row < 2 && row < table->rows.count; row++)
+        for (size_t column = 0; column < table->columns.count; column++)
+            if ((column != time_column || row == 0) && strpbrk(table->rows.items[row].cells[column], DIGITS))
+                has_digits[row] = true;
+    if (!has_digits[0] && has_digits[1])
+        return KJ_BAD_INPUT("%s:%d: this row has no number; the header must be one row", path,
+                            table->rows.items[0].line);
+    return KJIT_OK;
+}
+
 kjit_status kj_records_from_csv(kj_records *records, char *text)
 {
     kj_csv table;
     size_t time_column;
     KJ_TRY(kj_csv_parse(records->arena, records->path, text, &table));
     KJ_TRY(find_time_column(records->path, &table, &time_column));
+    KJ_TRY(check_first_row(records->path, &table, time_column));
     for (size_t column = 0; column < table.columns.count; column++)
         if (column != time_column)
             KJ_NEED(KJ_PUSH(records->arena, &records->parameters, table.columns.items[column]));

@@ -145,6 +145,24 @@ static kjit_status read_t4(kj_records *records, const json_t *document)
 
 /* ---- Either ---- */
 
+/* Python writes NaN and Infinity, which are not JSON. Each becomes a string of its length, so as a time it is a
+ * failure. */
+static void quote_non_numbers(char *text)
+{
+    bool is_in_string = false;
+    for (char *at = text; *at; at++) {
+        if (is_in_string && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            is_in_string = !is_in_string;
+        else if (!is_in_string && (kj_starts_with(at, "NaN") || kj_starts_with(at + (*at == '-'), "Infinity"))) {
+            *at = '"';
+            at += strspn(at + 1, "NaInfity");
+            *at = '"';
+        }
+    }
+}
+
 /* Until its search ends, Kernel Tuner leaves a cache open after an entry's comma. */
 static kjit_status close_if_open(kj_arena *arena, const char **text)
 {
@@ -165,12 +183,14 @@ static kjit_status read_document(kj_records *records, const json_t *document)
     return KJ_BAD_INPUT("%s: this has neither the 'cache' of Kernel Tuner nor the 'results' of T4", records->path);
 }
 
-kjit_status kj_records_from_json(kj_records *records, const char *text)
+kjit_status kj_records_from_json(kj_records *records, char *text)
 {
     KJ_SCRATCH(scratch);
     json_error_t error;
-    KJ_TRY(close_if_open(&scratch, &text));
-    json_t *document = json_loads(text, 0, &error);
+    const char *closed = text;
+    quote_non_numbers(text);
+    KJ_TRY(close_if_open(&scratch, &closed));
+    json_t *document = json_loads(closed, 0, &error);
     if (!document)
         return KJ_BAD_INPUT("%s:%d: not valid JSON: %s", records->path, error.line, error.text);
     kjit_status status = read_document(records, document);

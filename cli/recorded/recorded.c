@@ -6,7 +6,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_VALUES = 4096 };
+/* A column of measurements, such as GFLOP/s, would tell the search the times. It gives itself away by its many values.
+ */
+enum { MAX_VALUES = 4096, MAX_FRACTIONS_AND_WORDS = 64 };
 
 typedef struct entry {
     kj_config config;
@@ -42,13 +44,18 @@ static kjit_status gather(const kj_records *records, size_t column, entry *entri
 {
     const char *name = records->parameters.items[column];
     KJ_LIST(kj_value) values = {0};
+    size_t fractions_and_words = 0;
     KJ_EACH (row, records->rows) {
         kj_value value = row->values[column];
         if (values.count && place_of(&value, values.items, values.count) < values.count)
             continue;
-        if (values.count == MAX_VALUES)
-            return KJ_BAD_INPUT("%s: '%s' has more than %d values; if it is no parameter, remove it", records->path,
-                                name, MAX_VALUES);
+        if (value.kind == KJ_REAL && value.real == trunc(value.real) && fabs(value.real) < 0x1p53)
+            value = kj_int((int64_t)value.real);
+        fractions_and_words += value.kind != KJ_INT;
+        if (values.count == MAX_VALUES || fractions_and_words > MAX_FRACTIONS_AND_WORDS)
+            return KJ_BAD_INPUT("%s: '%s' has more values than a parameter may (%d, of which %d not whole numbers); "
+                                "if it is a measurement, remove it",
+                                records->path, name, MAX_VALUES, MAX_FRACTIONS_AND_WORDS);
         KJ_NEED(KJ_PUSH(records->arena, &values, value));
         size_t at = values.count - 1;
         for (; at > 0 && compare_values(&values.items[at - 1], &value) > 0; at--)

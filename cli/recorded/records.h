@@ -17,4 +17,4 @@ typedef struct kj_records {
 } kj_records;
 
 kjit_status kj_records_from_csv(kj_records *records, char *text);
-kjit_status kj_records_from_json(kj_records *records, const char *text);
+kjit_status kj_records_from_json(kj_records *records, char *text);

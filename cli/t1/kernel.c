@@ -187,6 +187,7 @@ static kjit_status add_launch(kj_translation *t, kj_field kernel, const geometry
         kj_t1_pass_local(t, bytes);
     }
     KJ_TRY(kj_field_text(label, &name));
+    t->kernel = name;
     KJ_NEED(name = kj_t1_literal(t, kj_string(name)));
     KJ_NEED(kj_text_string(&t->operands) && kj_text_string(&t->shared));
     return kj_t1_add(t, label, "launch %s(%s) grid(%s, %s, %s) block(%s, %s, %s) shared(0%s)", name,

@@ -10,11 +10,12 @@ bool kj_spec_is_t1(kj_words spec)
     return extension && strcasecmp(extension, ".json") == 0;
 }
 
-/* The op takes the file's own name, made one word of a spec. */
+/* The op takes the names of the file and its kernel, made one word of a spec. */
 static kjit_status assemble(const kj_translation *t, const kj_op **out)
 {
+    const char *file = t->path + kj_t1_folder_length(t);
     char *name;
-    KJ_NEED(name = kj_copy_text(t->arena, t->path + kj_t1_folder_length(t)));
+    KJ_NEED(name = (char *)kj_format(t->arena, "%s%s%s", file, t->kernel ? ":" : "", t->kernel ? t->kernel : ""));
     for (char *c = name; *c; c++)
         if ((unsigned char)*c <= ' ' || strchr("='\"", *c))
             *c = '_';

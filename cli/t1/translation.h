@@ -7,6 +7,7 @@
 typedef struct kj_translation {
     kj_arena *arena;
     const char *path;
+    const char *kernel; /* its name; null if only the space is read */
     kj_language language;
     kj_pragmas pragmas;
     kj_names declared;

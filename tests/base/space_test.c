@@ -194,11 +194,13 @@ START_TEST(walk_may_start_anywhere_and_counting_stops_at_its_limit)
     kj_text text = {.arena = arena};
     tune_many(3, "range(3)");
     require("P0 + P2 == 2 and P1 > 0");
-    ck_assert(kj_space_walk_from(&space, (kj_config){0, {1, 1, 2}}, note, &text));
+    ck_assert(kj_space_walk_from(&space, (kj_config){0}, 3, note, &text) == KJ_WALK_TOO_LONG);
+    ck_assert(kj_space_walk_from(&space, (kj_config){0, {1, 1, 2}}, 99, note, &text) == KJ_WALK_COMPLETE);
     ck_assert_str_eq(kj_text_string(&text), "P0=1 P1=2 P2=1;P0=2 P1=1 P2=0;P0=2 P1=2 P2=0;");
     ck_assert(kj_space_is_within(&space, 6) && !kj_space_is_within(&space, 5.9));
     tune_many(20, "range(10)");
     ck_assert(!kj_space_is_within(&space, 1e9));
+    ck_assert_double_eq_tol(kj_space_estimate(&space, 0), 6e17, 1e16);
 }
 
 START_TEST(only_listed_configs_are_valid_where_there_is_a_list)
@@ -225,8 +227,27 @@ START_TEST(foreign_config_is_adapted_to_the_closest_valid_values)
     assert_fails(kj_config_adapt(&space, "variant=other A=16", &config), KJIT_ERROR_INPUT, "no variant here");
 }
 
+START_TEST(samples_of_a_sparse_space_favour_no_parameter)
+{
+    enum { SAMPLES = 300 };
+    kj_random random = {0};
+    int above_one[6] = {0};
+    tune_many(6, "range(1, 101)");
+    require("P0 * P1 * P2 * P3 * P4 * P5 <= 1024");
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        kj_config config;
+        assert_ok(kj_space_sample(&space, 0, &random, &config));
+        ck_assert(kj_config_is_valid(&space, &config));
+        for (size_t i = 0; i < KJ_COUNT(above_one); i++)
+            above_one[i] += config.choices[i] > 0;
+    }
+    for (size_t i = 0; i < KJ_COUNT(above_one); i++)
+        ck_assert(above_one[i] > SAMPLES * 0.45 && above_one[i] < SAMPLES * 0.75);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, samples_of_a_sparse_space_favour_no_parameter);
     tcase_add_test(tests, walk_visits_the_valid_configs_in_order_until_told_to_stop);
     tcase_add_loop_test(tests, walk_agrees_with_testing_every_combination, 0, 40);
     tcase_add_test(tests, a_space_with_no_parameters_has_one_config);

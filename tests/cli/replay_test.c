@@ -6,7 +6,7 @@
 
 #define CACHE_HEAD "{\"tune_params_keys\": [\"x\", \"mode\"], \"objective\": \"time\", \"cache\": {\n"
 #define CACHE_ENTRIES                                                                                                  \
-    "\"1,a\": {\"x\": 1, \"mode\": \"a\", \"time\": 2.5, \"GFLOP/s\": 7},\n"                                           \
+    "\"1,a\": {\"x\": 1, \"mode\": \"a\", \"time\": 2.5, \"NaN\": [NaN, -Infinity]},\n"                                \
     "\"2,a\": {\"x\": 2, \"mode\": \"a\", \"time\": \"RuntimeFailedConfig\"},\n"                                       \
     "\"4,a\": {\"x\": 4, \"mode\": \"a\", \"__error__\": \"InvalidConfig\"},\n"                                        \
     "\"2,b\": {\"x\": 2, \"mode\": \"b\", \"time\": 0.5}"
@@ -59,6 +59,8 @@ static const struct {
     {"x,time_ms\n,2\n", "f:2: 'x' has no value"},
     {"x;time_ms\n1;2,5\n2;1.024\n", "f:3: 'time_ms' has a number with a comma on line 2 and one with a point"},
     {"x,time_ms\n\"1,2\n", "f:2: a quote is never closed"},
+    {"x,time_ms\n1,987\n2,\"1,234\"\n", "f:3: the commas in 'time_ms' may mark thousands or decimals"},
+    {"x,time_ms\nthreads,ms\n1,2\n", "f:2: this row has no number"},
     {"x,time_ms\n1,fail\n", "all 1 recorded configs failed"},
     {"{\n\"cache\": [1,", "f:2: not valid JSON"},
     {"{\"ConfigurationSpace\": {}}", "neither the 'cache' of Kernel Tuner nor the 'results' of T4"},
@@ -90,6 +92,8 @@ START_TEST(unreadable_files_and_bad_flags_are_refused)
     assert_status(shell("gzip -c f | head -c 500 > cut.gz && iconv -t UTF-16 f > wide"), 0);
     assert_refused("kjit replay cut.gz", "cut.gz: unexpected end of file");
     assert_refused("kjit replay wide", "wide: this is binary or UTF-16");
+    assert_status(shell("awk -F, '{print $0 \",\" (NR > 1 ? 1 / ($4 + $3 / 7) : \"rate\")}' f > leaky"), 0);
+    assert_refused("kjit replay leaky", "'rate' has more values than a parameter may");
     assert_refused("kjit replay absent", "absent: No such file");
     assert_refused("kjit replay .", ".: Is a directory");
     assert_refused("kjit replay", "needs the FILE");

@@ -63,7 +63,7 @@ START_TEST(references_decide_what_is_right_and_the_winner_runs)
 {
     write_add(ADD);
     json_t *tuned = ask("kjit tune p/add.json");
-    ck_assert_str_eq(string(tuned, "problem"), "add.json");
+    ck_assert_str_eq(string(tuned, "problem"), "add.json:add");
     ck_assert(number(tuned, "trials") == 5 && number(tuned, "failed") == 1);
     const json_t *failure = json_array_get(list(tuned, "failures"), 0);
     ck_assert_str_eq(string(failure, "config"), "BLOCK=2 ERROR=2.0");

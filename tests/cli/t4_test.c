@@ -55,6 +55,7 @@ START_TEST(path_that_cannot_be_written_is_refused_before_the_search)
 {
     write_faults();
     assert_refused("kjit tune faults.cl --t4 absent/out.json", "absent/out.json");
+    assert_refused("kjit tune faults.cl --t4 ./faults.cl", "would overwrite");
     ck_assert(number(ask("kjit store check"), "trials") == 0);
 }
 END_TEST

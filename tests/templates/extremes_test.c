@@ -71,7 +71,7 @@ START_TEST(plain_pointers_are_checked_like_any_arguments)
 #define RUN(first, name, last)                                                                                         \
     kjit_run(plan, (kjit_arg[]){kjit_ptr("a", first), kjit_ptr("b", b), kjit_ptr(name, last)}, 3, NULL)
     assert_ok(RUN(a, "c", c));
-    ck_assert_mem_eq(c, ((float[]){38, 44, 86, 100}), sizeof c);
+    ck_assert(c[0] == 38 && c[1] == 44 && c[2] == 86 && c[3] == 100);
     assert_fails(RUN(a + 1, "c", c), KJIT_ERROR_INPUT, "align=4");
     assert_fails(RUN(a, "d", c), KJIT_ERROR_INPUT, "unknown argument 'd'");
     assert_fails(RUN(a, "c", a), KJIT_ERROR_INPUT, "the same memory");

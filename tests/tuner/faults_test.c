@@ -116,7 +116,7 @@ static const struct {
     const char *error;
 } BAD_REFERENCES[] = {
     {WRITES_ZEROS, "proves nothing"},
-    {WRITES_NOTHING, "proves nothing"},
+    {WRITES_NOTHING, "failed: it left y[0] unwritten"},
     {CRASHES, "the reference, which gives the right answers, failed: the worker"},
     {WRITES_PAST_END, "failed: wrote y[1018], past the end"},
 };

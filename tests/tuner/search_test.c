@@ -6,7 +6,7 @@
 
 static const char *const NAMES[] = {"A", "B", "C", "D", "E", "F", "G", "H", "I", "J", "K", "L"};
 
-/* Adds a variant whose parameters each take 0 to `values` - 1, under a constraint on its first two. */
+/* Adds a variant whose parameters each take 0 to `values` - 1, under a constraint. */
 static void add_variant(kj_space *space, size_t parameters, size_t values, const char *constraint)
 {
     kj_value *items = KJ_NEW(arena, kj_value, values);
@@ -23,7 +23,8 @@ static void add_variant(kj_space *space, size_t parameters, size_t values, const
         const kj_expr *test;
         assert_ok(kj_expr_parse(arena, constraint, &test));
         assert_ok(kj_expr_bind(arena, test, scope, &test));
-        ck_assert(KJ_PUSH(arena, &subspace.constraints, (kj_constraint){test, 1, "test:1", constraint}));
+        ck_assert(KJ_PUSH(arena, &subspace.constraints,
+                          (kj_constraint){test, 63 - (size_t)__builtin_clzll(test->slots), "test:1", constraint}));
     }
     ck_assert(KJ_PUSH(arena, space, subspace));
 }
@@ -253,8 +254,30 @@ START_TEST(gains_dry_up_after_sixty_trials_without_one)
 }
 END_TEST
 
+START_TEST(valid_configs_are_found_however_rare_they_are)
+{
+    kj_space space = {0};
+    add_variant(&space, 6, 100, "(A + 1) * (B + 1) * (C + 1) * (D + 1) * (E + 1) * (F + 1) <= 1024");
+    kj_configs asked = drive(new_search_by(_i ? KJ_RANDOM : KJ_GENETIC, &space, 1), 40, 0);
+    ck_assert_uint_eq(asked.count, 40);
+    assert_valid_and_distinct(&space, asked);
+}
+END_TEST
+
+START_TEST(endless_hunt_for_another_config_is_given_up)
+{
+    kj_space space = {0};
+    add_variant(&space, 6, 100, "A * B * C * D * E * F == 1");
+    kj_search *search = new_search(&space, 1);
+    ck_assert_uint_eq(drive(search, 10, 0).count, 1);
+    ck_assert(kj_search_has_given_up(search));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, valid_configs_are_found_however_rare_they_are, 0, 2);
+    tcase_add_test(tests, endless_hunt_for_another_config_is_given_up);
     tcase_add_loop_test(tests, asks_are_valid_and_never_repeat, 0, KJ_COUNT(LAGS));
     tcase_add_loop_test(tests, space_is_exhausted_exactly, 0, 3 * KJ_COUNT(LAGS));
     tcase_add_test(tests, seed_decides_the_sequence);

@@ -117,6 +117,19 @@ bool kj_answer_study(kj_answer *answer)
     return is_telling;
 }
 
+kjit_status kj_check_written(const kj_answer *answer)
+{
+    const kj_array *array = answer->array;
+    size_t item_bytes = kj_dtype_bytes(array->dtype);
+    if (answer->is_sample || answer->before || !kj_dtype_is_float(array->dtype))
+        return KJIT_OK;
+    for (size_t i = 0; i < array->bytes / item_bytes; i++)
+        if (bits_at(answer->want, i, item_bytes) == poison_bits(item_bytes) && !is_padding(answer, i))
+            return KJ_FAIL(KJIT_ERROR_TUNING, "it left %s[%zu] unwritten; if that is meant, declare %s as inout",
+                           array->name, i, array->name);
+    return KJIT_OK;
+}
+
 kjit_status kj_check_untouched(const kj_answer *answer, size_t first, size_t count, const uint8_t *got)
 {
     const kj_array *array = answer->array;

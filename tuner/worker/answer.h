@@ -30,6 +30,9 @@ void kj_answer_expect(kj_answer *answer, const uint8_t *buffer);
 /* Works out `rms` from `want`, and says whether the run made any result that is a finite number other than 0. */
 bool kj_answer_study(kj_answer *answer);
 
+/* Fails if the reference left part of a float output as it was poisoned. */
+kjit_status kj_check_written(const kj_answer *answer);
+
 /* Both take the `count` elements from `first` on, at `got`, and give KJIT_ERROR_TUNING for the first bad one.
  * One checks that inputs and padding are as they were, and the other that results are right. */
 kjit_status kj_check_untouched(const kj_answer *answer, size_t first, size_t count, const uint8_t *got);

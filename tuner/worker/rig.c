@@ -293,6 +293,9 @@ kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outco
             KJ_NEED(rig->arrays[i].judged[rig->staged_case] = kj_alloc(rig->arena, answer->array->bytes, 1));
         answer->is_sample = is_sample;
         *is_telling |= kj_answer_study(answer);
+        *outcome = KJ_WRONG;
+        KJ_TRY(kj_check_written(answer));
+        *outcome = KJ_PASSED;
         KJ_TRY(share_answer(rig, &rig->arrays[i], rig->staged_case));
     }
     return KJIT_OK;
