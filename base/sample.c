@@ -1,9 +1,9 @@
-/* Random valid configs. */
+/* Random valid configs, and how many there are. */
 #include "base/space.h"
 
 #include <math.h>
 
-enum { DRAWS = 200, REPAIR_STEPS = 2000, SWEEPS = 8, CENSUS_DRAWS = 1000000 };
+enum { DRAWS = 200, REPAIR_STEPS = 2000, SWEEPS = 8, CENSUS_STEPS = 100000000, CENSUS_DRAWS = 1000000 };
 
 void kj_config_scramble(const kj_space *space, kj_random *random, kj_config *config)
 {
@@ -57,7 +57,7 @@ kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *r
     return KJIT_OK;
 }
 
-double kj_space_estimate(const kj_space *space, size_t subspace)
+static double estimate(const kj_space *space, size_t subspace)
 {
     kj_random random = {0};
     kj_config drawn = {.subspace = (uint16_t)subspace};
@@ -67,4 +67,20 @@ double kj_space_estimate(const kj_space *space, size_t subspace)
         valid += kj_config_is_valid(space, &drawn);
     }
     return round(valid / CENSUS_DRAWS * kj_space_combinations(space, subspace));
+}
+
+static bool count_config(void *count, const kj_config *config)
+{
+    (void)config;
+    ++*(double *)count;
+    return true;
+}
+
+kj_census kj_space_count(const kj_space *space, size_t subspace)
+{
+    double valid = 0;
+    kj_config first = {.subspace = (uint16_t)subspace};
+    if (kj_space_walk(space, first, CENSUS_STEPS, count_config, &valid) == KJ_WALK_COMPLETE)
+        return (kj_census){.valid = valid};
+    return (kj_census){.valid = fmax(valid, estimate(space, subspace)), .is_estimate = true};
 }

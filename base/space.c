@@ -154,8 +154,7 @@ static walk start_walk(const kj_space *space, const kj_config *start, size_t ste
                   .steps_left = steps};
 }
 
-kj_walk_end kj_space_walk_from(const kj_space *space, kj_config first, size_t steps, kj_config_visitor *visit,
-                               void *user)
+kj_walk_end kj_space_walk(const kj_space *space, kj_config first, size_t steps, kj_config_visitor *visit, void *user)
 {
     verdict verdicts[1 << VERDICT_BITS] = {0};
     walk w = start_walk(space, &(kj_config){.subspace = first.subspace}, steps, visit, user);
@@ -164,12 +163,6 @@ kj_walk_end kj_space_walk_from(const kj_space *space, kj_config first, size_t st
     if (descend(&w, 0, &(uint64_t){0}))
         return KJ_WALK_COMPLETE;
     return w.is_stopped ? KJ_WALK_STOPPED : KJ_WALK_TOO_LONG;
-}
-
-bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user)
-{
-    kj_config first = {.subspace = (uint16_t)subspace};
-    return kj_space_walk_from(space, first, SIZE_MAX, visit, user) == KJ_WALK_COMPLETE;
 }
 
 static bool count_down(void *left, const kj_config *config)
@@ -182,8 +175,7 @@ bool kj_space_is_within(const kj_space *space, double count)
 {
     enum { STEPS = 1000000 };
     for (size_t i = 0; i < space->count; i++)
-        if (kj_space_walk_from(space, (kj_config){.subspace = (uint16_t)i}, STEPS, count_down, &count) !=
-            KJ_WALK_COMPLETE)
+        if (kj_space_walk(space, (kj_config){.subspace = (uint16_t)i}, STEPS, count_down, &count) != KJ_WALK_COMPLETE)
             return false;
     return true;
 }

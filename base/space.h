@@ -79,18 +79,18 @@ void kj_config_wander(const kj_space *space, kj_random *random, kj_config *confi
 /* The same from a subspace's default. */
 kjit_status kj_space_sample(const kj_space *space, size_t subspace, kj_random *random, kj_config *out);
 
-/* Calls `visit` with each valid config of a subspace, in order, until it returns false. Each constraint is checked as
- * soon as its parameters are bound. Gives false if `visit` stopped the walk. */
+/* Calls `visit` with each valid config of a subspace, in order from `first` on, which need not be valid, until it
+ * returns false or so many values have been tried. Each constraint is checked as soon as its parameters are bound. */
 typedef bool kj_config_visitor(void *user, const kj_config *config);
-bool kj_space_walk(const kj_space *space, size_t subspace, kj_config_visitor *visit, void *user);
-
-/* The same from `first` on, which need not be valid, trying no more than so many values. */
 typedef enum kj_walk_end { KJ_WALK_COMPLETE, KJ_WALK_STOPPED, KJ_WALK_TOO_LONG } kj_walk_end;
-kj_walk_end kj_space_walk_from(const kj_space *space, kj_config first, size_t steps, kj_config_visitor *visit,
-                               void *user);
+kj_walk_end kj_space_walk(const kj_space *space, kj_config first, size_t steps, kj_config_visitor *visit, void *user);
 
-/* The number of valid configs, judged from a sample. */
-double kj_space_estimate(const kj_space *space, size_t subspace);
+/* The number of valid configs: counted, or if that would take more than a few seconds, judged from a sample. */
+typedef struct kj_census {
+    double valid;
+    bool is_estimate;
+} kj_census;
+kj_census kj_space_count(const kj_space *space, size_t subspace);
 
 /* Whether the space has at most so many valid configs. One that takes long to count does not. */
 bool kj_space_is_within(const kj_space *space, double count);

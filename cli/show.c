@@ -2,9 +2,9 @@
 #include "cli/json.h"
 #include "cli/spec.h"
 #include "cli/t1/t1.h"
+#include "codegen/macros.h"
 #include "runtime/runtime.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,11 +20,15 @@ typedef struct subject {
 
 /* ---- The space ---- */
 
-static bool count_config(void *user, const kj_config *config)
+static void add_census(kj_text *text, kj_census taken)
 {
-    (void)config;
-    ++*(int64_t *)user;
-    return true;
+    kj_text_add(text, taken.is_estimate ? "about %.3g valid" : "%.0f valid", taken.valid);
+}
+
+static json_t *describe_census(kj_census taken)
+{
+    return KJ_JSON_OBJECT({"valid", taken.is_estimate ? json_real(taken.valid) : json_integer((json_int_t)taken.valid)},
+                          {"estimated", json_boolean(taken.is_estimate)});
 }
 
 static json_t *describe_parameter(kj_text *text, const kj_parameter *parameter)
@@ -35,15 +39,15 @@ static json_t *describe_parameter(kj_text *text, const kj_parameter *parameter)
     return KJ_JSON_OBJECT({"name", kj_json_text(parameter->name)}, {"values", kj_json_value(parameter->values)});
 }
 
-static json_t *describe_subspace(kj_text *text, const subject *shown, size_t index, int64_t *total)
+static json_t *describe_subspace(kj_text *text, const subject *shown, size_t index, kj_census *total)
 {
     const kj_subspace *subspace = &shown->space.items[index];
     double combinations = kj_space_combinations(&shown->space, index);
-    int64_t valid = 0;
-    kj_space_walk(&shown->space, index, count_config, &valid);
-    *total += valid;
-    kj_text_add(text, "%s: %" PRId64 " valid of %.0f\n",
-                subspace->variant ? subspace->variant : shown->problem->op->name, valid, combinations);
+    kj_census taken = kj_space_count(&shown->space, index);
+    *total = (kj_census){total->valid + taken.valid, total->is_estimate || taken.is_estimate};
+    kj_text_add(text, "%s: ", subspace->variant ? subspace->variant : shown->problem->op->name);
+    add_census(text, taken);
+    kj_text_add(text, " of %.0f\n", combinations);
 
     json_t *parameters = json_array(), *constraints = json_array();
     KJ_EACH (parameter, subspace->parameters)
@@ -54,19 +58,20 @@ static json_t *describe_subspace(kj_text *text, const subject *shown, size_t ind
                                                                  {"where", kj_json_text(constraint->where)}));
     }
     kj_text_add(text, "\n");
-    return KJ_JSON_OBJECT({"name", kj_json_text(subspace->variant)}, {"parameters", parameters},
-                          {"constraints", constraints}, {"combinations", kj_json_measure(combinations)},
-                          {"valid", json_integer(valid)});
+    json_t *fields = KJ_JSON_OBJECT({"name", kj_json_text(subspace->variant)}, {"parameters", parameters},
+                                    {"constraints", constraints}, {"combinations", kj_json_measure(combinations)});
+    return kj_json_merge(fields, describe_census(taken));
 }
 
 static json_t *describe_space(kj_text *text, const subject *shown)
 {
-    int64_t valid = 0;
+    kj_census total = {0};
     json_t *variants = json_array();
     for (size_t i = 0; i < shown->space.count; i++)
-        variants = kj_json_append(variants, describe_subspace(text, shown, i, &valid));
-    kj_text_add(text, "%" PRId64 " valid config%s\n", valid, valid == 1 ? "" : "s");
-    return KJ_JSON_OBJECT({"variants", variants}, {"valid", json_integer(valid)});
+        variants = kj_json_append(variants, describe_subspace(text, shown, i, &total));
+    add_census(text, total);
+    kj_text_add(text, " config%s\n", total.valid == 1 ? "" : "s");
+    return kj_json_merge(KJ_JSON_OBJECT({"variants", variants}), describe_census(total));
 }
 
 /* ---- The code of one config ---- */
@@ -117,6 +122,10 @@ static kjit_status list_defines(kj_arena *arena, const subject *shown, const kj_
         kj_text_add(&define, "-D%s=", parameter->name);
         kj_text_add_value(&define, parameter->values.list.items[config.choices[i]]);
         KJ_NEED(kj_text_string(&define) && KJ_PUSH(arena, out, define.data));
+        if (kj_macro_is_fixed_by(choice->recipe.source, parameter->name))
+            fprintf(stderr,
+                    "%s declares %s itself, so %s won't set it; edit that line, or put '#ifndef %s' around it\n",
+                    shown->problem->op->name, parameter->name, define.data, parameter->name);
     }
     KJ_EACH (option, choice->recipe.options)
         if (kj_starts_with(*option, "-D"))

@@ -34,6 +34,7 @@ static const struct rule {
     {"//", PROMOTES, "floor_divide"},
     {"%", PROMOTES, "modulo"},
     {"**", REAL, "power"},
+    {"pow", REAL, "power"},
     {"==", TESTS, NULL},
     {"!=", TESTS, NULL},
     {"<", TESTS, NULL},
@@ -53,6 +54,7 @@ static const struct rule {
     {"relu", PROMOTES, "relu"},
     {"floor", PROMOTES, "floor"},
     {"ceil", PROMOTES, "ceil"},
+    {"round", PROMOTES, "round"},
     {"int", TESTS, "int"},
     {"cdiv", INTEGER, "cdiv"},
     {"float", REAL, "float"},
@@ -137,7 +139,7 @@ static kjit_status print_application(const printer *p, const kj_expr *expr, term
     bool is_real = rule.typing == REAL, is_printed = false;
     if (!rule.name || expr->arg_count < (expr->function->max_args == KJ_MAX_CALL_ARGS ? 2 : 1))
         return refuse(p, expr, "can't be worked out in a kernel, which has only numbers");
-    if (kj_same(rule.name, "**"))
+    if (rule.helper && kj_same(rule.helper, "power"))
         KJ_TRY(print_whole_power(p, expr, &is_printed, out));
     if (is_printed)
         return KJIT_OK;

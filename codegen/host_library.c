@@ -100,10 +100,11 @@ static ptrdiff_t find_definition(kj_token name)
 /* A file that was written for NVRTC declares such names itself. */
 static void add_definitions(kj_text *out, const char *source)
 {
+    static const char ends[] = "; __int8 __int16 __int32 __int64"; /* a typedef for MSVC is under an #if */
     bool is_used[KJ_COUNT(definitions)] = {0}, is_declared[KJ_COUNT(definitions)] = {0}, is_in_typedef = false;
     for (kj_token token = kj_token_at(source); *token.start; token = kj_token_after(token)) {
         ptrdiff_t found = find_definition(token);
-        is_in_typedef = kj_token_is(token, "typedef") || (is_in_typedef && !kj_token_is(token, ";"));
+        is_in_typedef = kj_token_is(token, "typedef") || (is_in_typedef && !kj_token_is_among(token, ends));
         if (found < 0)
             continue;
         is_used[found] = true;

@@ -5,6 +5,7 @@
 #include "codegen/evaluate.h"
 #include "codegen/host_library.h"
 #include "codegen/reader.h"
+#include "codegen/tokens.h"
 
 #include <sys/stat.h>
 
@@ -17,11 +18,9 @@ static const char *path_of(kj_template_reader *r, const char *name)
     return kj_format(r->arena, "%.*s%s", slash ? (int)(slash + 1 - r->place.file) : 0, r->place.file, name);
 }
 
-static kjit_status load(kj_template_reader *r, const char *path, kj_blob *out)
+static kjit_status count_file(kj_template_reader *r)
 {
-    if (++r->file_count > MAX_FILES)
-        return KJ_BAD_INPUT("more than %d files are included", MAX_FILES);
-    return r->op->is_builtin ? kj_embedded_find(path, out) : kj_file_read(r->arena, path, KJ_MAX_TEMPLATE_BYTES, out);
+    return ++r->file_count > MAX_FILES ? KJ_BAD_INPUT("more than %d files are included", MAX_FILES) : KJIT_OK;
 }
 
 /* Takes all the rest of the pragma. */
@@ -39,7 +38,9 @@ static kjit_status read_path(kj_template_reader *r, const char *what, const char
 kjit_status kj_find_fragment(kj_template_reader *r, const char **path, kj_blob *text)
 {
     KJ_TRY(read_path(r, "a file's name in quotes", path));
-    return load(r, *path, text);
+    KJ_TRY(count_file(r));
+    return r->op->is_builtin ? kj_embedded_find(*path, text)
+                             : kj_file_read(r->arena, *path, KJ_MAX_TEMPLATE_BYTES, text);
 }
 
 /* ---- Folders of headers ---- */
@@ -102,12 +103,54 @@ static kjit_status add_line(kj_template_reader *r, kj_place place, const char *l
     return KJIT_OK;
 }
 
+static kj_token skip_newlines(kj_token token)
+{
+    while (*token.start == '\n')
+        token = kj_token_after(token);
+    return token;
+}
+
+/* Takes `# WORD NAME`, and gives the name; or an empty token. */
+static kj_token take_directive(kj_token *at, const char *word)
+{
+    kj_token sign = skip_newlines(*at), name = kj_token_after(kj_token_after(sign));
+    if (!kj_token_is(sign, "#") || !kj_token_is(kj_token_after(sign), word))
+        return (kj_token){sign.start, sign.start};
+    *at = kj_token_after(name);
+    return name;
+}
+
+/* Whether all of it lies between `#ifndef NAME`, `#define NAME` and `#endif`. */
+static bool has_guard(const char *source)
+{
+    kj_token at = kj_token_at(source), tested = take_directive(&at, "ifndef"), defined = take_directive(&at, "define");
+    size_t length = (size_t)(tested.end - tested.start);
+    if (!length || defined.end != defined.start + length || memcmp(tested.start, defined.start, length) != 0)
+        return false;
+    for (int depth = 1; depth; at = kj_token_after(at)) {
+        if (!*at.start)
+            return false;
+        if (!kj_token_is(at, "#"))
+            continue;
+        at = kj_token_after(at);
+        if (depth == 1 && kj_token_is_among(at, "else elif"))
+            return false;
+        depth += kj_token_is_among(at, "if ifdef ifndef") - kj_token_is(at, "endif");
+    }
+    return !*skip_newlines(at).start;
+}
+
 /* `#pragma once` means nothing to a compiler that sees one file, so a guard stands in for it. */
 static kjit_status read_guarded(kj_template_reader *r, const char *path, kj_blob text, kj_hash hash)
 {
     const char *heading;
     kj_place place = r->place;
+    kj_lines clean;
+    KJ_TRY(kj_lines_start(r->arena, path, text, &clean));
     bool is_once = strstr(text.data, "pragma once");
+    r->headers.is_before_guard = has_guard(clean.at);
+    if (is_once || r->headers.is_before_guard)
+        KJ_NEED(KJ_PUSH(r->arena, &r->headers.spent, hash));
     if (is_once) {
         KJ_TRY(add_line(r, place, kj_format(r->arena, "#ifndef KJ_ONCE_%s\n", kj_hash_to_hex(hash).text)));
         KJ_TRY(add_line(r, place, kj_format(r->arena, "#define KJ_ONCE_%s\n", kj_hash_to_hex(hash).text)));
@@ -135,15 +178,57 @@ kjit_status kj_read_header(kj_template_reader *r, const kj_include *include, boo
     *is_taken = path || (r->op->language == KJ_CUDA && kj_is_host_header(include->name));
     if (!path)
         return KJIT_OK;
-    KJ_TRY_AT(r->place, load(r, path, &text));
+    KJ_TRY_AT(r->place, kj_file_read(r->arena, path, KJ_MAX_TEMPLATE_BYTES, &text));
 
     /* Headers that include each other rely on their guards to skip the one that is open already. */
     kj_hash hash = kj_hash_bytes(text.data, text.bytes);
-    KJ_EACH (open, r->open_headers)
+    KJ_EACH (open, r->headers.open)
         if (kj_hash_equal(*open, hash))
             return KJIT_OK;
-    KJ_NEED(KJ_PUSH(r->arena, &r->open_headers, hash));
+    KJ_EACH (spent, r->headers.spent)
+        if (kj_hash_equal(*spent, hash))
+            return KJIT_OK;
+    KJ_TRY_AT(r->place, count_file(r));
+    KJ_NEED(KJ_PUSH(r->arena, &r->headers.open, hash));
     KJ_TRY(read_guarded(r, path, text, hash));
-    r->open_headers.count--;
+    r->headers.open.count--;
+    return KJIT_OK;
+}
+
+/* ---- Conditions ---- */
+
+/* Overwrites `__has_include("NAME")` with 1 if the header is found. */
+static kjit_status answer_query(kj_template_reader *r, kj_token query)
+{
+    kj_token bracket = kj_token_after(query), open = kj_token_after(bracket);
+    if (!kj_token_is(bracket, "(") || (*open.start != '"' && *open.start != '<'))
+        return KJIT_OK;
+    kj_include include = {.is_quoted = *open.start == '"'};
+    const char *name = open.start + 1, *end = name + strcspn(name, "\">\n"), *path;
+    kj_token close = kj_token_at(end + (*end != '\n'));
+    KJ_NEED(include.name = kj_copy(r->arena, name, (size_t)(end - name)));
+    KJ_TRY(find_header(r, &include, &path));
+    for (char *at = (char *)query.start; path && kj_token_is(close, ")") && at < close.end; at++)
+        *at = (char)(at == query.start ? '1' : *at == '\n' || *at == '\\' ? *at : ' ');
+    return KJIT_OK;
+}
+
+kjit_status kj_follow_conditions(kj_template_reader *r, const char *line)
+{
+    kj_headers *headers = &r->headers;
+    line += strspn(line, " \t");
+    if (*line != '#')
+        return KJIT_OK;
+    kj_token word = kj_token_at(line + 1);
+    if (kj_token_is_among(word, "if ifdef ifndef")) {
+        KJ_NEED(KJ_PUSH(r->arena, &headers->conditions, headers->is_before_guard ? SIZE_MAX : headers->spent.count));
+        headers->is_before_guard = false;
+    } else if (headers->conditions.count && kj_token_is_among(word, "elif else endif")) {
+        kj_forget_headers(headers, headers->conditions.items[headers->conditions.count - 1]);
+        headers->conditions.count -= kj_token_is(word, "endif");
+    }
+    for (kj_token token = word; *token.start && *token.start != '\n'; token = kj_token_after(token))
+        if (kj_token_is(token, "__has_include"))
+            KJ_TRY(answer_query(r, token));
     return KJIT_OK;
 }

@@ -1,6 +1,6 @@
 #include "codegen/macros.h"
 
-#include "codegen/tokens.h"
+#include "codegen/syntax.h"
 
 #include <stdlib.h>
 
@@ -10,10 +10,12 @@ typedef struct editor {
     kj_text *out, line;
     const char *copied; /* the source before this has been dealt with */
     long line_number;
-    int template_depth; /* of angle brackets, in the parameters of a template */
+    kj_syntax syntax;
 
-    /* A bit for each macro: that the source has given a meaning so far, that it does anywhere, and that is hidden. */
-    uint64_t declared, own, hidden;
+    /* A bit for each macro: that the source has given a meaning so far, that it does anywhere, that is hidden from a
+     * header, and that a declaration has ended. */
+    uint64_t declared, own, hidden, ended;
+    kj_reach reaches[64]; /* of that declaration */
 } editor;
 
 static const kj_macro *find(kj_macros macros, kj_token name)
@@ -67,6 +69,25 @@ static void reveal(editor *e)
     e->hidden = 0;
 }
 
+static void suspend(editor *e, const kj_macro *macro)
+{
+    kj_reach reach = kj_syntax_reach(&e->syntax), *known = &e->reaches[macro - e->macros.items];
+    *known = e->ended & bit_of(e, macro) && *known > reach ? *known : reach;
+    e->declared |= bit_of(e, macro);
+    e->ended |= bit_of(e, macro);
+    kj_text_add(e->out, "#undef %s\n#line %ld\n", macro->name, e->line_number);
+}
+
+static void resume(editor *e)
+{
+    KJ_EACH (macro, e->macros) {
+        if (!(e->ended & bit_of(e, macro)) || kj_syntax_is_within(&e->syntax, e->reaches[macro - e->macros.items]))
+            continue;
+        e->ended &= ~bit_of(e, macro);
+        kj_text_add(e->out, "#define %s %s\n#line %ld\n", macro->name, macro->value, e->line_number);
+    }
+}
+
 /* Takes the token after the `#`, and gives the one that ends the line. */
 static kj_token edit_directive(editor *e, const char *start, kj_token word)
 {
@@ -96,7 +117,7 @@ static kj_token end_of_value(const editor *e, kj_token equals)
     int depth = 0;
     for (kj_token next = kj_token_after(equals); *next.start; next = kj_token_after(next)) {
         depth += kj_token_is_among(next, "( [ {") - kj_token_is_among(next, ") ] }");
-        if (depth < 0 || (depth == 0 && kj_token_is_among(next, e->template_depth ? ", >" : ", ;")))
+        if (depth < 0 || (depth == 0 && kj_token_is_among(next, e->syntax.angles ? ", >" : ", ;")))
             break;
         last = ends_line(next) ? last : next;
     }
@@ -104,33 +125,31 @@ static kj_token end_of_value(const editor *e, kj_token equals)
 }
 
 /* Gives the last token that it has dealt with. */
-static kj_token edit_declaration(editor *e, const kj_macro *macro, kj_token before, kj_token name)
+static kj_token edit_declaration(editor *e, const kj_macro *macro, kj_token name)
 {
-    kj_token next = kj_token_after(name);
-    bool has_value = kj_token_is(next, "=") && (kj_token_is_word(before) || kj_token_is_among(before, ", {"));
+    const kj_syntax *syntax = &e->syntax;
+    kj_token before = syntax->last, next = kj_token_after(name);
+    bool follows_type = kj_token_is_word(before);
+    bool is_assigned = kj_token_is(next, "=") && (follows_type || kj_token_is_among(before, ", {"));
+    bool is_braced = kj_token_is(next, "{") && follows_type && syntax->is_constant &&
+                     !kj_token_is_among(before, "enum class struct");
     while (*next.start == '\n')
         next = kj_token_after(next);
-    bool is_parameter = e->template_depth == 1 && kj_token_is_word(before) && kj_token_is_among(next, ", >");
-    if (!has_value && !is_parameter)
+    bool is_parameter = syntax->angles == 1 && follows_type && kj_token_is_among(next, ", > =");
+    if (is_assigned && !is_parameter && !syntax->is_constant) {
+        kj_text_add(e->out,
+                    "#error \"%s is tuned, and here it names a variable; make that const, or rename it\"\n#line %ld\n",
+                    macro->name, e->line_number);
         return name;
-    e->declared |= bit_of(e, macro);
-    kj_text_add(e->out, "#undef %s\n#line %ld\n", macro->name, e->line_number);
-    if (!has_value)
+    }
+    if (is_parameter || is_assigned || is_braced)
+        suspend(e, macro);
+    if (!is_assigned && !is_braced)
         return name;
 
     kj_token last = end_of_value(e, next);
     replace(e, next.end, last.end, macro->value);
     return last;
-}
-
-static void follow_templates(editor *e, kj_token before, kj_token token)
-{
-    if (kj_token_is(token, "<") && (e->template_depth || kj_token_is(before, "template")))
-        e->template_depth++;
-    else if (kj_token_is(token, ">") && e->template_depth)
-        e->template_depth--;
-    else if (kj_token_is_among(token, "; {")) /* a comparison was taken for a bracket */
-        e->template_depth = 0;
 }
 
 static void finish_line(editor *e, const char *end)
@@ -142,6 +161,7 @@ static void finish_line(editor *e, const char *end)
     e->out->failed |= e->line.failed;
     e->line.length = 0;
     reveal(e);
+    resume(e);
 }
 
 /* Gives the macros that the source declares. */
@@ -149,7 +169,7 @@ static uint64_t edit(kj_text *out, kj_macros macros, uint64_t own, const char *s
 {
     KJ_SCRATCH(scratch);
     editor e = {.macros = macros, .out = out, .line.arena = &scratch, .copied = source, .line_number = 1, .own = own};
-    kj_token before = {source, source};
+    e.syntax.last = (kj_token){source, source};
     for (kj_token token = kj_token_at(source); *token.start; token = kj_token_after(token)) {
         if (kj_token_is(token, "#"))
             token = edit_directive(&e, token.start, kj_token_after(token));
@@ -158,8 +178,10 @@ static uint64_t edit(kj_text *out, kj_macros macros, uint64_t own, const char *s
             continue;
         }
         const kj_macro *macro = find(macros, token);
-        follow_templates(&e, before, token);
-        before = token = macro ? edit_declaration(&e, macro, before, token) : token;
+        kj_token last = macro ? edit_declaration(&e, macro, token) : token;
+        for (; token.start < last.start; token = kj_token_after(token))
+            kj_syntax_follow(&e.syntax, token);
+        kj_syntax_follow(&e.syntax, last);
     }
     finish_line(&e, strchr(e.copied, '\0'));
     return e.declared;
@@ -170,6 +192,24 @@ void kj_macros_impose(kj_text *out, kj_macros macros, const char *source)
     KJ_SCRATCH(scratch);
     kj_text rehearsal = {.arena = &scratch};
     edit(out, macros, edit(&rehearsal, macros, 0, source), source);
+}
+
+bool kj_macro_is_fixed_by(const char *source, const char *name)
+{
+    int definitions = 0;
+    kj_token directive = {source, source}, before = directive;
+    for (kj_token token = kj_token_at(source); *token.start; before = token, token = kj_token_after(token)) {
+        if (kj_token_is(before, "#") || ends_line(token))
+            directive = token;
+        if (!kj_token_is(token, name))
+            continue;
+        if (kj_token_is_among(before, "ifdef ifndef defined") ||
+            (kj_token_is(before, "(") && kj_token_is_among(directive, "if elif")))
+            return false;
+        if (before.start == directive.start && kj_token_is_among(before, "define undef") && ++definitions > 1)
+            return true;
+    }
+    return false;
 }
 
 void kj_macros_substitute(kj_text *out, kj_macros macros, const char *code)

@@ -14,6 +14,19 @@ typedef struct kj_known {
     const kj_expr *dtype; /* of a scalar */
 } kj_known;
 
+/* The user's headers that need not be read again, by the hashes of their text. */
+typedef struct kj_headers {
+    KJ_LIST(kj_hash) open, spent; /* a spent one has a guard, and is sure to have been included */
+    KJ_LIST(size_t) conditions;   /* for each open #if, how many of `spent` hold beyond it */
+    bool is_before_guard;
+} kj_headers;
+
+/* At the end of lines that may be left out: only the first so many are still sure to be spent. */
+static inline void kj_forget_headers(kj_headers *headers, size_t kept)
+{
+    headers->spent.count = kept < headers->spent.count ? kept : headers->spent.count;
+}
+
 typedef struct kj_template_reader {
     kj_arena *arena;
     kj_op *op;
@@ -22,7 +35,7 @@ typedef struct kj_template_reader {
     const char *op_name;
     KJ_LIST(kj_known) known;
     uint64_t facts_used; /* a bit for each */
-    KJ_LIST(kj_hash) open_headers;
+    kj_headers headers;
     kj_names folders; /* in which headers are looked for */
     bool is_in_host;
     kj_body *body;
@@ -42,6 +55,10 @@ kjit_status kj_find_fragment(kj_template_reader *r, const char **path, kj_blob *
 /* Reads the file of a user's #include, if it lies beside the file in hand or in one of the reader's folders, and drops
  * one that only the host has. Any other is the compiler's. */
 kjit_status kj_read_header(kj_template_reader *r, const kj_include *include, bool *is_taken);
+
+/* Looks at a line of a user's source before it is taken. Keeps track of #if, and answers each __has_include that names
+ * a header which the above would read, by overwriting it in the line. */
+kjit_status kj_follow_conditions(kj_template_reader *r, const char *line);
 
 /* Adds the folder of a compiler's `-IFOLDER` to the reader's. Any other option is the compiler's. */
 kjit_status kj_take_include_option(kj_template_reader *r, const char *option, bool *is_taken);

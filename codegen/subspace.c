@@ -44,13 +44,18 @@ static kjit_status find_last_parameter(builder *b, const kj_expr *test, ptrdiff_
     return KJIT_OK;
 }
 
-static kjit_status add_constraint(builder *b, const kj_decl *decl)
+/* The sides of an `and` are kept apart, so that each is checked as soon as its own parameters are bound. */
+static kjit_status add_constraint(builder *b, const kj_expr *test, kj_place place)
 {
+    if (test->kind == KJ_EXPR_AND) {
+        KJ_TRY(add_constraint(b, test->args[0], place));
+        return add_constraint(b, test->args[1], place);
+    }
     kj_constraint constraint;
     ptrdiff_t last;
-    KJ_TRY(kj_expr_call(b->arena, "always", decl->value, &constraint.test));
+    KJ_TRY(kj_expr_call(b->arena, "always", test, &constraint.test));
     KJ_TRY(kj_expr_bind(b->arena, constraint.test, b->scope, &constraint.test));
-    KJ_TRY(kj_quote_test(b->arena, decl->value, b->scope, &constraint.text));
+    KJ_TRY(kj_quote_test(b->arena, test, b->scope, &constraint.text));
     KJ_TRY(find_last_parameter(b, constraint.test, &last));
     if (last < 0) {
         kj_value holds;
@@ -58,7 +63,7 @@ static kjit_status add_constraint(builder *b, const kj_decl *decl)
         return kj_value_truth(holds) ? KJIT_OK : KJ_BAD_INPUT("the space is empty: %s is not met", constraint.text);
     }
     constraint.last = (size_t)last;
-    KJ_NEED(constraint.where = kj_place_text(b->arena, decl->place));
+    KJ_NEED(constraint.where = kj_place_text(b->arena, place));
     KJ_NEED(KJ_PUSH(b->arena, &b->subspace->constraints, constraint));
     return KJIT_OK;
 }
@@ -73,7 +78,7 @@ kjit_status kj_variant_subspace(kj_arena *arena, const kj_problem *problem, cons
         if (decl->kind == KJ_DECL_TUNE)
             KJ_TRY(add_parameter(&b, decl));
         else if (decl->kind == KJ_DECL_REQUIRE)
-            KJ_TRY_AT(decl->place, add_constraint(&b, decl));
+            KJ_TRY_AT(decl->place, add_constraint(&b, decl->value, decl->place));
         else
             KJ_TRY(kj_scope_define(arena, &b.scope, decl->name, decl->value));
     }

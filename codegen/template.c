@@ -102,11 +102,13 @@ static kjit_status read_block_head(kj_template_reader *r, kj_node *node)
 static kjit_status read_block_lines(kj_template_reader *r, kj_lines *lines, kj_body *body, ending *out)
 {
     kj_body *outer = r->body;
+    size_t spent = r->headers.spent.count;
     r->body = body;
     r->block_depth++;
     KJ_TRY(read_lines(r, lines, out));
     r->block_depth--;
     r->body = outer;
+    kj_forget_headers(&r->headers, spent);
     return KJIT_OK;
 }
 
@@ -181,7 +183,10 @@ static kjit_status read_source_line(kj_template_reader *r, kj_lines *lines)
     kj_include include;
     bool is_taken = false;
     KJ_TRY(kj_lines_peek_include(lines, &include));
-    if (include.name && !r->op->is_builtin && !r->is_in_host)
+    bool is_users = !r->op->is_builtin && !r->is_in_host && !lines->is_in_comment;
+    if (is_users)
+        KJ_TRY(kj_follow_conditions(r, lines->at));
+    if (is_users && include.name)
         KJ_TRY(kj_read_header(r, &include, &is_taken));
     if (is_taken)
         lines->at = include.rest;

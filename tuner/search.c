@@ -117,7 +117,7 @@ static bool choose_in_order(kj_search *search, size_t subspace, kj_config *out)
 {
     kj_config *from = &search->populations[subspace].unseen_from;
     from->subspace = (uint16_t)subspace;
-    kj_walk_end end = kj_space_walk_from(search->space, *from, KJ_MAX_WALK_STEPS, skip_seen, &(hunt){search, from});
+    kj_walk_end end = kj_space_walk(search->space, *from, KJ_MAX_WALK_STEPS, skip_seen, &(hunt){search, from});
     search->has_given_up |= end == KJ_WALK_TOO_LONG;
     *out = *from;
     return end == KJ_WALK_STOPPED;

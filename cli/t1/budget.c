@@ -4,18 +4,12 @@
 
 #include <math.h>
 
-enum { MAX_EVALS = 10000000 }; /* more than any search gets through, so counting stops here */
+enum { MAX_EVALS = 10000000 }; /* more than any search gets through */
 
 /* Each is 0 if there is none. */
 typedef struct limits {
     double seconds, count, fraction;
 } limits;
-
-static bool count_config(void *user, const kj_config *config)
-{
-    (void)config;
-    return ++*(double *)user < MAX_EVALS;
-}
 
 static kjit_status count_configs(const kj_op *op, double *out)
 {
@@ -24,8 +18,7 @@ static kjit_status count_configs(const kj_op *op, double *out)
     kj_space space;
     KJ_TRY(kj_problem_of(&scratch, op, (kj_words){0}, (kj_sightings){0}, &problem));
     KJ_TRY(kj_problem_space(&scratch, problem, &(kj_facts){.language = op->language}, &space));
-    *out = 0;
-    kj_space_walk(&space, 0, count_config, out);
+    *out = kj_space_count(&space, 0).valid;
     return KJIT_OK;
 }
 

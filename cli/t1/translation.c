@@ -22,7 +22,8 @@ kjit_status kj_t1_add(kj_translation *t, kj_field field, const char *format, ...
     return KJIT_OK;
 }
 
-/* Blanks the Python that means nothing here, where a range is a list already and no function needs a module. */
+/* Blanks the Python that means nothing here, where a range is a list already and no function needs a module, and makes
+ * lists of its sets. */
 static void drop_python(char *code)
 {
     static const struct {
@@ -33,6 +34,8 @@ static void drop_python(char *code)
     for (char *at = code; *at; at++) {
         if (*at == '\'' || *at == '"')
             quote = (char)(!quote ? *at : quote == *at ? '\0' : quote);
+        if (!quote && (*at == '{' || *at == '}'))
+            *at = *at == '{' ? '[' : ']';
         for (size_t i = 0; !quote && i < KJ_COUNT(idle); i++)
             if (kj_starts_with(at, idle[i].text) && (at == code || !kj_is_name_char(at[-1])))
                 memset(at, ' ', idle[i].dropped);

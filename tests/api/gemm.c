@@ -117,7 +117,7 @@ const char *plant_winner(kjit_context *ctx, const char *spec, kj_freshness fresh
     assert_ok(kj_problem_parse(arena, spec, &problem));
     assert_ok(kj_problem_space(arena, problem, ctx->facts, &space));
     assert_ok(kj_space_default(&space, 0, &usual));
-    kj_space_walk(&space, 0, take_first, &first);
+    kj_space_walk(&space, (kj_config){0}, SIZE_MAX, take_first, &first);
     const char *text = kj_config_text(arena, &space, &first);
     ck_assert_str_ne(text, kj_config_text(arena, &space, &usual));
     plant_config(ctx, spec, text, freshness);

@@ -53,7 +53,7 @@ static bool stop_at_second(void *count, const kj_config *config)
 static const char *walked(void)
 {
     kj_text text = {.arena = arena};
-    ck_assert(kj_space_walk(&space, 0, note, &text));
+    ck_assert_int_eq(kj_space_walk(&space, (kj_config){0}, SIZE_MAX, note, &text), KJ_WALK_COMPLETE);
     return kj_text_string(&text);
 }
 
@@ -65,7 +65,7 @@ START_TEST(walk_visits_the_valid_configs_in_order_until_told_to_stop)
     require("B % A == 0"); /* which can't be evaluated for A=0 */
     ck_assert_str_eq(walked(), "A=1 B=2;A=1 B=3;A=2 B=2;");
     ck_assert(kj_space_combinations(&space, 0) == 6);
-    ck_assert(!kj_space_walk(&space, 0, stop_at_second, &count));
+    ck_assert_int_eq(kj_space_walk(&space, (kj_config){0}, SIZE_MAX, stop_at_second, &count), KJ_WALK_STOPPED);
     ck_assert_int_eq(count, 2);
 }
 
@@ -194,13 +194,13 @@ START_TEST(walk_may_start_anywhere_and_counting_stops_at_its_limit)
     kj_text text = {.arena = arena};
     tune_many(3, "range(3)");
     require("P0 + P2 == 2 and P1 > 0");
-    ck_assert(kj_space_walk_from(&space, (kj_config){0}, 3, note, &text) == KJ_WALK_TOO_LONG);
-    ck_assert(kj_space_walk_from(&space, (kj_config){0, {1, 1, 2}}, 99, note, &text) == KJ_WALK_COMPLETE);
+    ck_assert(kj_space_walk(&space, (kj_config){0}, 3, note, &text) == KJ_WALK_TOO_LONG);
+    ck_assert(kj_space_walk(&space, (kj_config){0, {1, 1, 2}}, 99, note, &text) == KJ_WALK_COMPLETE);
     ck_assert_str_eq(kj_text_string(&text), "P0=1 P1=2 P2=1;P0=2 P1=1 P2=0;P0=2 P1=2 P2=0;");
     ck_assert(kj_space_is_within(&space, 6) && !kj_space_is_within(&space, 5.9));
     tune_many(20, "range(10)");
     ck_assert(!kj_space_is_within(&space, 1e9));
-    ck_assert_double_eq_tol(kj_space_estimate(&space, 0), 6e17, 1e16);
+    ck_assert_double_eq_tol(kj_space_count(&space, 0).valid, 6e17, 1e16);
 }
 
 START_TEST(only_listed_configs_are_valid_where_there_is_a_list)

@@ -146,8 +146,45 @@ START_TEST(defines_are_the_winners_or_say_that_they_are_not)
 }
 END_TEST
 
+START_TEST(defines_name_each_macro_that_the_file_would_override)
+{
+    write_text("own.cl", "#pragma kjit op own\n"
+                         "#pragma kjit out y: f32[1]\n"
+                         "#pragma kjit tune BARE = [1]\n"
+                         "#pragma kjit tune CONSTANT = [1]\n"
+                         "#pragma kjit tune GUARDED = [1]\n"
+                         "#pragma kjit launch own(y) grid(1) block(1)\n"
+                         "#define BARE 2\n"
+                         "#if !defined(GUARDED)\n#define GUARDED 2\n#endif\n"
+                         "constant int CONSTANT = 2;\n");
+    const char *warnings = shell("kjit show own.cl --emit defines").err;
+    assert_contains(warnings, "'#ifndef BARE'");
+    assert_contains(warnings, "'#ifndef CONSTANT'");
+    ck_assert_ptr_null(strstr(warnings, "#ifndef GUARDED"));
+}
+END_TEST
+
+START_TEST(a_vast_space_is_estimated_but_an_and_prunes_early)
+{
+    const char *head = "#pragma kjit op vast\n"
+                       "#pragma kjit out y: f32[1]\n"
+                       "#pragma kjit tune A = range(1000)\n#pragma kjit tune B = range(1000)\n"
+                       "#pragma kjit tune C = range(1000)\n#pragma kjit tune D = range(1000)\n"
+                       "#pragma kjit launch vast(y) grid(1) block(1)\n";
+    write_text("vast.cl", kj_format(arena, "%s#pragma kjit require A %% 4 == 0\n", head));
+    json_t *vast = ask("kjit show vast.cl --emit space");
+    ck_assert(json_is_true(json_object_get(vast, "estimated")));
+    ck_assert_double_eq_tol(json_number_value(json_object_get(vast, "valid")), 2.5e11, 5e9);
+
+    write_text("few.cl", kj_format(arena, "%s#pragma kjit require A < 2 and B < 3 and C < 4 and D < 5\n", head));
+    assert_contains(shell("kjit show few.cl --emit space").out, "\n120 valid configs\n");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, defines_name_each_macro_that_the_file_would_override);
+    tcase_add_test(tests, a_vast_space_is_estimated_but_an_and_prunes_early);
     tcase_add_test(tests, defines_are_the_winners_or_say_that_they_are_not);
     tcase_add_test(tests, each_listed_device_opens_by_its_name);
     tcase_add_test(tests, ops_describes_a_builtin_op);

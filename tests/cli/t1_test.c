@@ -6,7 +6,7 @@
 static const char ADD[] =
     "{'ConfigurationSpace': {\n"
     "  'TuningParameters': [\n"
-    "    {'Name': 'BLOCK', 'Type': 'uint', 'Values': '[1] + list(range(2, 5, 2))', 'Default': 2},\n"
+    "    {'Name': 'BLOCK', 'Type': 'uint', 'Values': 'list({1}) + list(range(2, 5, 2))', 'Default': 2},\n"
     "    {'Name': 'ERROR', 'Type': 'float', 'Values': '[0.0, 0.25, 2.0]', 'Default': [2.0]}],\n"
     "  'Conditions': [{'Parameters': ['BLOCK'], 'Expression': '1 < BLOCK <= 4 / (1 + ERROR // 2)'}]},\n"
     " 'KernelSpecification': {\n"
@@ -157,7 +157,7 @@ static const struct {
     {"'ERROR', 'Type'", "'BLOCK', 'Type'",
      "add.json:4: ConfigurationSpace.TuningParameters[1].Name: 'BLOCK' is declared twice"},
     {"'float', 'Values'", "'int', 'Values'", "[1].Values: 0.0 is not of the Type 'int'"},
-    {"[1] + list(range(2, 5, 2))", "[]", "[0].Values: expected a list of 1 to 4096 values"},
+    {"list({1}) + list(range(2, 5, 2))", "[]", "[0].Values: expected a list of 1 to 4096 values"},
     {"range(2, 5, 2)", "range(10**12)", "add.json:3: ConfigurationSpace.TuningParameters[0].Values: "},
     {"1 < BLOCK", "1 < BLOK", "add.json:5: ConfigurationSpace.Conditions[0].Expression: unknown name 'BLOK'"},
     {"1 < BLOCK", "9 < BLOCK", "add.json:5: the space is empty"},

@@ -96,7 +96,7 @@ START_TEST(pragma_once_becomes_a_guard)
     built t = build_text(HEAD LAUNCH "#include \"once.h\"\n#include \"./once.h\"\n", "n=1");
     const char *guard = kj_format(arena, "KJ_ONCE_%s", kj_hash_to_hex(kj_hash_bytes(header, strlen(header))).text);
     const char *guarded = kj_format(arena, "#ifndef %s\n#define %s\n%s#endif\n", guard, guard, header);
-    ck_assert_str_eq(code_text(&t.recipe), kj_format(arena, "%s%s", guarded, guarded));
+    ck_assert_str_eq(code_text(&t.recipe), guarded);
 }
 
 /* Follows the source as a preprocessor does, skipping `#if 0`, and checks that each line "@N" is taken to be line N. */

@@ -56,18 +56,9 @@ const char *copy_saxpy(void)
     return text.data;
 }
 
-static bool add_one(void *count, const kj_config *config)
-{
-    (void)config;
-    ++*(size_t *)count;
-    return true;
-}
-
 size_t count_valid(const kj_space *space, size_t subspace)
 {
-    size_t count = 0;
-    kj_space_walk(space, subspace, add_one, &count);
-    return count;
+    return (size_t)kj_space_count(space, subspace).valid;
 }
 
 static void add_launch(kj_text *text, const kj_recipe *recipe, const kj_step *step)

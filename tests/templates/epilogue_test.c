@@ -89,14 +89,12 @@ static void choose_device(int turn, int turns)
 START_TEST(kernel_and_evaluator_agree_on_reals)
 {
     static const char *const expressions[] = {
-        "relu(x)",     "sigmoid(x)",  "tanh(x)",        "gelu(x)",
-        "swish(x)",    "exp(x)",      "erf(x)",         "log(x)",
-        "log2(x)",     "log1p(x)",    "expm1(x)",       "sqrt(x)",
-        "rsqrt(x)",    "sin(x)",      "cos(x)",         "tan(x)",
-        "abs(x)",      "floor(x)",    "ceil(x)",        "min(x, 1, 2.5)",
-        "max(0, x)",   "x // 0.75",   "x % -1.5",       "x**3",
-        "2**x",        "-1 < x <= 2", "x and 7 or 3.0", "x if x > 1 else -inf",
-        "(not x) - x", "x / 0",       "float(x != x)",  "x + nan",
+        "relu(x)",     "sigmoid(x)", "tanh(x)",       "gelu(x)",        "swish(x)",       "exp(x)",
+        "erf(x)",      "log(x)",     "log2(x)",       "log1p(x)",       "expm1(x)",       "sqrt(x)",
+        "rsqrt(x)",    "sin(x)",     "cos(x)",        "tan(x)",         "abs(x)",         "floor(x)",
+        "ceil(x)",     "round(x)",   "pow(x, 3)",     "min(x, 1, 2.5)", "max(0, x)",      "x // 0.75",
+        "x % -1.5",    "x**3",       "2**x",          "-1 < x <= 2",    "x and 7 or 3.0", "x if x > 1 else -inf",
+        "(not x) - x", "x / 0",      "float(x != x)", "x + nan",
     };
     static const double points[] = {0,  1e-30, 0.3, -0.3, 1,    -1,    2.5,      -2.5,      7,  -7,
                                     60, -60,   1e4, -1e4, 1e30, -1e30, INFINITY, -INFINITY, NAN};

@@ -51,7 +51,8 @@ START_TEST(only_an_epilogue_works_in_place)
                  "'c' and 'b' are the same memory");
     assert_ok(kjit_run(plan, (kjit_arg[]){a, kjit_buf("b", a.memory), c, old}, 4, NULL));
     assert_ok(kjit_buffer_read(c.memory, 0, results, sizeof results));
-    ck_assert_mem_eq(results, ((float[]){9, 9, 9, 9}), sizeof results);
+    for (size_t i = 0; i < KJ_COUNT(results); i++)
+        ck_assert_float_eq(results[i], 9);
 
     kjit_buffer_destroy(a.memory);
     kjit_buffer_destroy(c.memory);
