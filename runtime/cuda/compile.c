@@ -113,9 +113,8 @@ static const char *remedy_for(const char *error)
         return "put host code between '#pragma kjit host' and '#pragma kjit end'";
     if (!strstr(error, "cannot open source file") && !strstr(error, "could not open source file"))
         return NULL;
-    return *kj_nvrtc.include_folder ? "name its folder above this line, with '#pragma kjit path'"
-                                    : "name its folder above this line, with '#pragma kjit path', or if it is the "
-                                      "CUDA toolkit's, set CUDA_HOME";
+#define NAME_FOLDER "name its folder above this line, with '#pragma kjit path', and the file by no macro"
+    return *kj_nvrtc.include_folder ? NAME_FOLDER : NAME_FOLDER "; or if it is the CUDA toolkit's, set CUDA_HOME";
 }
 
 static kjit_status explain_refusal(kj_arena *scratch, void *program, const kj_recipe *recipe, mentions names)
