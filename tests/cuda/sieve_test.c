@@ -10,6 +10,7 @@ enum { BYTES = 256 << 10, GUARD_BYTES = 64 << 10, AT = 1001 };
 
 static kj_device *device;
 static kj_setup setup;
+static kj_arena of_rig; /* never freed, as in a worker, whose rig lasts until it exits */
 static kj_rig *rig;
 static kj_bindings staged;
 static size_t item_bytes, padding_at;
@@ -48,7 +49,7 @@ static void open_rig(kj_dtype dtype)
 
     ck_assert(use_emulated_cuda(90));
     assert_ok(kj_device_open("cuda", &device));
-    assert_ok(kj_rig_open(arena, device, &setup, &rig));
+    assert_ok(kj_rig_open(&of_rig, device, &setup, &rig));
     char *eights = kj_alloc(arena, y.bytes, 1);
     for (size_t at = 0; at < y.bytes; at += item_bytes)
         kj_dtype_narrow(dtype, &(double){8}, 1, eights + at);

@@ -293,11 +293,15 @@ kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outco
             KJ_NEED(rig->arrays[i].judged[rig->staged_case] = kj_alloc(rig->arena, answer->array->bytes, 1));
         answer->is_sample = is_sample;
         *is_telling |= kj_answer_study(answer);
-        *outcome = KJ_WRONG;
-        KJ_TRY(kj_check_written(answer));
-        *outcome = KJ_PASSED;
         KJ_TRY(share_answer(rig, &rig->arrays[i], rig->staged_case));
     }
+
+    /* Results that tell nothing have an error of their own, and may be an input's NaN that looks like poison. */
+    *outcome = KJ_WRONG;
+    for (size_t i = 0; *is_telling && i < rig->setup->array_count; i++)
+        if (rig->arrays[i].answers[rig->staged_case].want)
+            KJ_TRY(kj_check_written(&rig->arrays[i].answers[rig->staged_case]));
+    *outcome = KJ_PASSED;
     return KJIT_OK;
 }
 
