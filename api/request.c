@@ -97,6 +97,9 @@ kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, co
         .family = problem->family,
         .sizes = problem->sizes.items,
         .size_count = problem->sizes.count,
+        .flops = problem->flops,
+        .bytes = problem->bytes,
+        .file = problem->op->is_builtin ? NULL : problem->op->files.items[0],
     };
 }
 

@@ -18,6 +18,20 @@ static const struct {
     [KJ_FLAG_OUT] = {"--out", "NAME=FILE", "write the array NAME to a .npy file; once for each array"},
     [KJ_FLAG_EXPECT] = {"--expect", "NAME=FILE", "the right result for the array NAME, as a .npy file"},
     [KJ_FLAG_T4] = {"--t4", "FILE", "write the trials to a file in the T4 format"},
+    [KJ_FLAG_OUTPUT] = {"--output", "PATH", "where to write; -o for short"},
+    [KJ_FLAG_FORMAT] = {"--format", "FORMAT", "c, store or raw"},
+    [KJ_FLAG_NAME] = {"--name", "NAME", "what the files and functions are named after"},
+    [KJ_FLAG_NO_SOURCE] = {"--no-source", "", "leave out source, PTX, paths and logs"},
+    [KJ_FLAG_WANTED] = {"--wanted", "", "tune what programs have asked for, most used first"},
+    [KJ_FLAG_TOTAL] = {"--total", "TIME", "how long the whole sweep may take"},
+    [KJ_FLAG_PART] = {"--part", "I/N", "cut the problems into N parts, and tune only the Ith"},
+    [KJ_FLAG_SLURM] = {"--slurm", "", "submit to Slurm; the words after -- go to sbatch"},
+    [KJ_FLAG_TASKS] = {"--tasks", "N", "how many Slurm tasks share the problems"},
+    [KJ_FLAG_OLDER_THAN] = {"--older-than", "TIME", "drop what was last tuned longer ago, as 30d"},
+    [KJ_FLAG_MODEL] = {"--model", "NAME", "only this device model, as `store list` names it"},
+    [KJ_FLAG_STALE] = {"--stale", "", "drop what another template, compiler or driver measured"},
+    [KJ_FLAG_MAX_SIZE] = {"--max-size", "SIZE", "drop what is worth least until the file fits, as 200M"},
+    [KJ_FLAG_DRY_RUN] = {"--dry-run", "", "say what would be done, and change nothing"},
     [KJ_FLAG_EFFORT] = {"--effort", "EFFORT", "instant; stored, to never compile; or tune, to search first"},
     [KJ_FLAG_BUDGET] = {"--budget", "TIME", "how long to search: 500ms, 30s, 5m, 1h (30s if no limit)"},
     [KJ_FLAG_EVALS] = {"--evals", "N", "how many configs to try, those in the store included"},
@@ -50,7 +64,7 @@ const char *kj_call_flag(const kj_call *call, kj_flag flag)
     return values.count ? values.items[values.count - 1] : NULL;
 }
 
-kjit_status kj_call_options(const kj_call *call, unsigned flags, kj_words *options)
+kjit_status kj_call_options(const kj_call *call, kj_flag_set flags, kj_words *options)
 {
     for (int flag = 0; flag < KJ_FLAG_COUNT; flag++) {
         kj_word option = {FLAGS[flag].name + strlen("--"), kj_call_flag(call, (kj_flag)flag)};
@@ -119,7 +133,8 @@ static kjit_status parse_flag(kj_call *call, const char *word, kj_names *rest)
 {
     const char *equals = strchrnul(word, '='), *name, *value = *equals ? equals + 1 : "";
     kj_flag flag;
-    KJ_NEED(name = kj_same(word, "-h") ? "--help" : kj_copy(call->arena, word, (size_t)(equals - word)));
+    KJ_NEED(name = kj_copy(call->arena, word, (size_t)(equals - word)));
+    name = kj_same(name, "-h") ? "--help" : kj_same(name, "-o") ? "--output" : name;
     KJ_TRY(find_flag(call->command, name, &flag));
 
     if (*FLAGS[flag].value) {

@@ -11,6 +11,20 @@ typedef enum kj_flag {
     KJ_FLAG_OUT,
     KJ_FLAG_EXPECT,
     KJ_FLAG_T4,
+    KJ_FLAG_OUTPUT,
+    KJ_FLAG_FORMAT,
+    KJ_FLAG_NAME,
+    KJ_FLAG_NO_SOURCE,
+    KJ_FLAG_WANTED,
+    KJ_FLAG_TOTAL,
+    KJ_FLAG_PART,
+    KJ_FLAG_SLURM,
+    KJ_FLAG_TASKS,
+    KJ_FLAG_OLDER_THAN,
+    KJ_FLAG_MODEL,
+    KJ_FLAG_STALE,
+    KJ_FLAG_MAX_SIZE,
+    KJ_FLAG_DRY_RUN,
     KJ_FLAG_EFFORT,
     KJ_FLAG_BUDGET,
     KJ_FLAG_EVALS,
@@ -32,8 +46,8 @@ typedef enum kj_flag {
 
 enum { KJ_FLAG_COUNT = KJ_FLAG_VERSION + 1 };
 
-/* Sets of flags. */
-#define KJ_TAKES(name) (1U << KJ_FLAG_##name)
+typedef uint64_t kj_flag_set;
+#define KJ_TAKES(name) ((kj_flag_set)1 << KJ_FLAG_##name)
 #define KJ_TUNING_FLAGS                                                                                                \
     (KJ_TAKES(BUDGET) | KJ_TAKES(EVALS) | KJ_TAKES(STRATEGY) | KJ_TAKES(STOP) | KJ_TAKES(SEED) | KJ_TAKES(DEADLINE) |  \
      KJ_TAKES(CACHE))
@@ -57,7 +71,7 @@ typedef struct kj_command {
     const char *summary; /* one line */
     const char *details; /* whole lines */
     const char *examples;
-    unsigned flags; /* besides the common ones */
+    kj_flag_set flags; /* besides the common ones */
     kjit_status (*run)(kj_call *call);
 } kj_command;
 
@@ -76,7 +90,7 @@ kjit_status kj_call_parse(kj_call *call, kj_names arguments);
 const char *kj_call_flag(const kj_call *call, kj_flag flag);
 
 /* Appends those of a set of flags that the call has, each as the option of the same name. */
-kjit_status kj_call_options(const kj_call *call, unsigned flags, kj_words *options);
+kjit_status kj_call_options(const kj_call *call, kj_flag_set flags, kj_words *options);
 
 /* Fails if the call has more than `limit` words. */
 kjit_status kj_call_limit_words(const kj_call *call, size_t limit);

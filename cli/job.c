@@ -23,7 +23,7 @@ void kj_job_close(kj_job *job)
 
 static kjit_status read_request(const kj_call *call, const char *effort, kj_words *options, kj_request *out)
 {
-    const unsigned harmless = KJ_TAKES(EFFORT) | KJ_TAKES(SEED) | KJ_TAKES(CACHE); /* without a search */
+    const kj_flag_set harmless = KJ_TAKES(EFFORT) | KJ_TAKES(SEED) | KJ_TAKES(CACHE); /* without a search */
     KJ_TRY(kj_call_options(call, KJ_TUNING_FLAGS & ~harmless, options));
     const char *for_search = options->count ? options->items[0].key : NULL;
     KJ_TRY(kj_call_options(call, harmless, options));

@@ -3,7 +3,9 @@
 #include "base/wire.h"
 #include "base/words.h"
 
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 
 double kj_size_scale(int64_t size)
 {
@@ -69,6 +71,20 @@ static kjit_status add_problem(kj_db *db, const kj_store_key *key)
     return kj_query_run(&query);
 }
 
+/* A user's template may have been edited or moved since the problem was added. */
+static kjit_status describe_problem(kj_db *db, const kj_store_key *key, int64_t id)
+{
+    char absolute[PATH_MAX];
+    KJ_QUERY(query, db,
+             "UPDATE problems SET flops = nullif(:flops, 0), bytes = nullif(:bytes, 0), file = :file WHERE id = :id"
+             " AND (flops, bytes, file) IS NOT (nullif(:flops, 0), nullif(:bytes, 0), :file)");
+    kj_bind_int(&query, ":id", id);
+    kj_bind_real(&query, ":flops", fmax(key->flops, 0));
+    kj_bind_real(&query, ":bytes", fmax(key->bytes, 0));
+    kj_bind_text(&query, ":file", key->file ? realpath(key->file, absolute) : NULL);
+    return kj_query_run(&query);
+}
+
 static kjit_status add_model(kj_db *db, const kj_store_key *key)
 {
     KJ_QUERY(query, db, "INSERT INTO models (backend, name) VALUES (:backend, :name)");
@@ -90,6 +106,7 @@ kjit_status kj_key_add(kj_db *db, const kj_store_key *key, kj_key_ids *out)
         KJ_TRY(add_problem(db, key));
         out->problem = sqlite3_last_insert_rowid(db->sqlite);
     }
+    KJ_TRY(describe_problem(db, key, out->problem));
     if (!out->model) {
         KJ_TRY(add_model(db, key));
         out->model = sqlite3_last_insert_rowid(db->sqlite);

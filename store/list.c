@@ -14,7 +14,7 @@ static const char ENTRIES[] =
     "                   UNION ALL SELECT problem, model, busy, stamp, kept_us FROM trials"
     "                   UNION ALL SELECT problem, model, 0, 0, 0 FROM wanted),"
     "     entries AS (SELECT problem, model, busy, stamp, max(weight) FROM sightings GROUP BY problem, model, busy)"
-    " SELECT " KJ_WINNER_COLUMNS ", config IS NOT NULL, spec, backend, name,"
+    " SELECT " KJ_WINNER_COLUMNS ", config IS NOT NULL, spec, file, backend, name,"
     "        (SELECT count(*) " ITS_TRIALS "),"
     "        (SELECT count(*) " ITS_TRIALS " AND outcome <> 'passed'),"
     "        (SELECT count FROM wanted AS w WHERE (w.problem, w.model, 0) = (e.problem, e.model, e.busy))"
@@ -24,7 +24,7 @@ static const char ENTRIES[] =
     " JOIN models ON models.id = e.model"
     " ORDER BY spec, name, backend, busy";
 
-enum { HAS_WINNER = KJ_AFTER_WINNER, SPEC, BACKEND, MODEL, TRIALS, FAILED, WANTED };
+enum { HAS_WINNER = KJ_AFTER_WINNER, SPEC, TEMPLATE_FILE, BACKEND, MODEL, TRIALS, FAILED, WANTED };
 
 static kjit_status read_entries(kj_db *db, kj_arena *arena, entry_list *out)
 {
@@ -32,6 +32,7 @@ static kjit_status read_entries(kj_db *db, kj_arena *arena, entry_list *out)
     while (kj_query_next(&query)) {
         kj_store_entry entry = {
             .problem = kj_column_text(&query, SPEC, arena),
+            .file = kj_column_text(&query, TEMPLATE_FILE, arena),
             .backend = kj_column_text(&query, BACKEND, arena),
             .model = kj_column_text(&query, MODEL, arena),
             .trials = kj_column_int(&query, TRIALS),

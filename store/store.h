@@ -44,6 +44,9 @@ typedef struct kj_store_key {
     const char *family;
     const int64_t *sizes;
     size_t size_count;
+    double flops, bytes; /* unknown unless above 0 */
+
+    const char *file; /* the path of a user's template, or null */
 } kj_store_key;
 
 /* A config has one trial under each stamp; keeping it again replaces it, at the same place in the order. */
@@ -118,6 +121,7 @@ kjit_status kj_store_recipes(kj_store *store, const kj_store_key *key, kj_arena 
 /* One problem on one device model. Results that are busy have an entry of their own, whose `winner.is_busy` is set. */
 typedef struct kj_store_entry {
     const char *problem, *backend, *model;
+    const char *file;       /* where a user's template was last found; empty if nowhere */
     int64_t trials, failed; /* under the winner's stamp, or if that has none, under the latest trial's */
     kj_winner winner;       /* its config is null if there is none */
     int64_t wanted;         /* how often programs have asked for it, and found no winner */
