@@ -41,6 +41,8 @@ static kjit_status copy_identity(kj_module *module, const kj_store_key *key, con
     module->key = *key;
     KJ_NEED(module->key.problem = kj_copy_text(arena, key->problem));
     KJ_NEED(module->key.family = kj_copy_text(arena, key->family));
+    if (key->file)
+        KJ_NEED(module->key.file = kj_copy_text(arena, key->file));
     KJ_NEED(module->key.sizes = kj_copy(arena, key->sizes, key->size_count * sizeof *key->sizes));
     KJ_NEED(module->stored.config = kj_copy_text(arena, recipe->config));
     KJ_NEED(module->stored.origin = kj_copy_text(arena, recipe->origin));
