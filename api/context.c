@@ -3,9 +3,7 @@
 #include "api/options.h"
 #include "api/process.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 const char *kjit_version(void)
 {
@@ -13,26 +11,24 @@ const char *kjit_version(void)
 }
 
 /* A user with no home folder has no default store, which must not fail a launch. */
-static kjit_status open_store(kjit_context *ctx, const char *path)
+static kjit_status open_store(kjit_context *ctx, kj_words options)
 {
-    if (path)
-        KJ_NEED(ctx->store_path = kj_copy_text(&ctx->arena, path));
-    else if (kj_store_default_path(&ctx->arena, &ctx->store_path) != KJIT_OK)
+    const char *path = kj_words_find(options, "store");
+    if (!path && kj_store_default_path(&ctx->arena, &path) != KJIT_OK)
         kj_log("store: %s", kjit_error());
-
-    char folder[PATH_MAX]; /* searches open the store again, perhaps after a chdir */
-    if (ctx->store_path && *ctx->store_path && *ctx->store_path != '/' && getcwd(folder, sizeof folder))
-        KJ_NEED(ctx->store_path = kj_format(&ctx->arena, "%s/%s", folder, ctx->store_path));
+    if (path) /* searches open the store again, perhaps after a chdir */
+        KJ_NEED(ctx->store_path = kj_store_anchor(&ctx->arena, path));
+    KJ_TRY(kj_store_system_paths(&ctx->arena, kj_words_find(options, "system_store"), &ctx->system_store_paths));
     KJ_TRY(kj_store_open(ctx->store_path, KJ_STORE_BEST_EFFORT, &ctx->store));
     kj_store_limit_cache(ctx->store, (int64_t)ctx->cache_bytes);
-    return KJIT_OK;
+    return kj_store_lay_over(ctx->store, ctx->system_store_paths);
 }
 
 kjit_status kj_context_options(kj_arena *arena, const char *options, kj_words *out)
 {
     static const char *const keys[] = {
-        "device", "store",   "cache_limit", "background_share", "background_memory", "profile",
-        "debug",  "threads", "pool"};
+        "device",  "store", "system_store", "cache_limit", "background_share", "background_memory",
+        "profile", "debug", "threads",      "pool"};
     *out = (kj_words){0};
     KJ_TRY(kj_words_split(arena, options, out));
     return kj_words_check(*out, "option", KJ_NAMES(keys));
@@ -84,7 +80,7 @@ static kjit_status open_context(kjit_context *ctx, const char *options, const ad
     if (ctx->is_profiled)
         KJ_TRY(kj_device_allow_stopwatches(ctx->device));
     KJ_TRY(kj_background_open(ctx, words));
-    return open_store(ctx, kj_words_find(words, "store"));
+    return open_store(ctx, words);
 }
 
 static void free_context(kjit_context *ctx)

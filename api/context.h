@@ -17,8 +17,9 @@ struct kjit_context {
     kj_device *device;
     const kj_facts *facts;
     const char *store_path; /* null if none was given and there is no default */
-    kj_store *store;        /* best effort; tuning opens a durable one of its own */
-    size_t cache_bytes;     /* the store's limit */
+    kj_names system_store_paths;
+    kj_store *store;    /* best effort; tuning opens a durable one of its own */
+    size_t cache_bytes; /* the store's limit */
     bool is_profiled, is_debug;
 
     unsigned lineage;

@@ -102,7 +102,10 @@ static kjit_status decide(contest self, kj_words options, bool *stays)
     const char *path = kj_words_find(options, "store"), *threads_text = kj_words_find(options, "threads");
     if (!path && kj_store_default_path(&scratch, &path) != KJIT_OK)
         path = NULL;
+    kj_names system_paths;
+    KJ_TRY(kj_store_system_paths(&scratch, kj_words_find(options, "system_store"), &system_paths));
     KJ_TRY(kj_store_open(path, KJ_STORE_BEST_EFFORT, &own.store));
+    KJ_TRY(kj_store_lay_over(own.store, system_paths));
     own.host.store = own.other.store = own.store;
 
     if (threads_text) { /* which are part of the model */

@@ -2,7 +2,10 @@
 
 #include "api/options.h"
 
-enum { DEFAULT_BUDGET_MS = 30000 };
+enum {
+    DEFAULT_BUDGET_MS = 30000,
+    TEMPLATE_BYTES = 8, /* the start of a stamp's hash, which is the template's own however it was measured */
+};
 
 static kjit_status read_level(kj_words options, kj_effort_level *out)
 {
@@ -89,10 +92,13 @@ kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, co
 {
     bool is_warm = request->is_cache_warm && !facts->is_cpu;
     kj_hash hash = is_warm ? kj_hash_then(problem->op->hash, "cache=warm") : problem->op->hash;
+    if (request->expected)
+        hash = hash_expectation(hash, problem, request);
+    memcpy(hash.bytes, problem->op->hash.bytes, TEMPLATE_BYTES);
     return (kj_store_key){
         .problem = problem->text,
         .facts = facts,
-        .template_hash = request->expected ? hash_expectation(hash, problem, request) : hash,
+        .template_hash = hash,
         .is_busy = request->rest != NULL,
         .family = problem->family,
         .sizes = problem->sizes.items,
@@ -101,6 +107,11 @@ kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, co
         .bytes = problem->bytes,
         .file = problem->op->is_builtin ? NULL : problem->op->files.items[0],
     };
+}
+
+bool kj_is_stamped_by(kj_hash template_hash, const kj_op *op)
+{
+    return memcmp(template_hash.bytes, op->hash.bytes, TEMPLATE_BYTES) == 0;
 }
 
 kjit_status kj_search_key(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, const kj_request *request,

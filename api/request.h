@@ -35,6 +35,9 @@ kjit_status kj_request_parse(kj_words options, kj_request *out);
  * whose key is that of the same request without them. */
 kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, const kj_request *request);
 
+/* Whether a key's hash comes from the op's present text, under any request. */
+bool kj_is_stamped_by(kj_hash template_hash, const kj_op *op);
+
 /* Where it keeps those of this request's searches. That is the same, unless it gives max_workspace: the best that fits
  * in so much must not pass for the best of all. */
 kjit_status kj_search_key(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, const kj_request *request,

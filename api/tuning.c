@@ -218,7 +218,9 @@ static kjit_status search_alone(campaign *self, kj_tuned *out)
 
     pthread_mutex_lock(&ctx->search_lock);
     kj_background_pause(ctx);
-    kjit_status status = search(self, out);
+    kjit_status status = kj_store_lay_over(self->chooser.store, ctx->system_store_paths);
+    if (status == KJIT_OK)
+        status = search(self, out);
     kj_background_resume(ctx);
     pthread_mutex_unlock(&ctx->search_lock);
     kj_store_close(self->chooser.store);

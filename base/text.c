@@ -150,8 +150,8 @@ bool kj_parse_real(const char *text, double *out)
 
 bool kj_parse_duration_ms(const char *text, double *out)
 {
-    static const char *const units[] = {"", "ms", "s", "m", "h"};
-    static const double unit_ms[] = {1e3, 1, 1e3, 60e3, 3600e3};
+    static const char *const units[] = {"", "ms", "s", "m", "h", "d"};
+    static const double unit_ms[] = {1e3, 1, 1e3, 60e3, 3600e3, 86400e3};
     const char *end = scan_real(text, out);
     ptrdiff_t unit = end ? kj_find_name(KJ_NAMES(units), end) : -1;
     if (unit < 0)

@@ -44,7 +44,7 @@ static inline bool kj_same(const char *a, const char *b)
 bool kj_starts_with(const char *text, const char *prefix);
 bool kj_ends_with(const char *text, const char *suffix);
 
-/* Each accepts the whole of `text` or nothing. A duration is a number and one of ms, s, m or h; bare, it is seconds. */
+/* Each accepts the whole of `text` or nothing. A duration is a number and ms, s, m, h or d; bare, it is seconds. */
 bool kj_parse_int(const char *text, int64_t *out);
 bool kj_parse_real(const char *text, double *out);
 bool kj_parse_duration_ms(const char *text, double *out);

@@ -27,7 +27,7 @@ static const struct {
     [KJ_FLAG_PART] = {"--part", "I/N", "cut the problems into N parts, and tune only the Ith"},
     [KJ_FLAG_SLURM] = {"--slurm", "", "submit to Slurm; the words after -- go to sbatch"},
     [KJ_FLAG_TASKS] = {"--tasks", "N", "how many Slurm tasks share the problems"},
-    [KJ_FLAG_OLDER_THAN] = {"--older-than", "TIME", "drop what was last tuned longer ago, as 30d"},
+    [KJ_FLAG_OLDER_THAN] = {"--older-than", "TIME", "drop what has not been tuned or used for so long, as 30d"},
     [KJ_FLAG_MODEL] = {"--model", "NAME", "only this device model, as `store list` names it"},
     [KJ_FLAG_STALE] = {"--stale", "", "drop what another template, compiler or driver measured"},
     [KJ_FLAG_MAX_SIZE] = {"--max-size", "SIZE", "drop what is worth least until the file fits, as 200M"},

@@ -81,9 +81,14 @@ static kjit_status choose(const kj_call *call, const subject *shown, kj_choice *
 {
     kj_request request = {.max_workspace_bytes = SIZE_MAX, .room_bytes = SIZE_MAX};
     kj_chooser chooser = {call->arena, NULL, &shown->facts, shown->problem, &request, .space = shown->space};
-    KJ_TRY(kj_call_flag(call, KJ_FLAG_ARCH) ? kj_store_open(NULL, KJ_STORE_INSPECT, &chooser.store)
-                                            : kj_call_inspect_store(call, &(const char *){0}, &chooser.store));
-    kjit_status status = kj_choose(&chooser, out);
+    bool is_named = kj_call_flag(call, KJ_FLAG_ARCH);
+    kj_names system_paths;
+    KJ_TRY(kj_store_system_paths(call->arena, is_named ? "" : NULL, &system_paths));
+    KJ_TRY(is_named ? kj_store_open(NULL, KJ_STORE_INSPECT, &chooser.store)
+                    : kj_call_inspect_store(call, &(const char *){0}, &chooser.store));
+    kjit_status status = kj_store_lay_over(chooser.store, system_paths);
+    if (status == KJIT_OK)
+        status = kj_choose(&chooser, out);
     kj_store_close(chooser.store);
     return status;
 }

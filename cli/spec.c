@@ -60,9 +60,13 @@ kjit_status kj_call_device(const kj_call *call, const kj_op *op, const char **ou
     return explain_no_device(op, &inventory);
 }
 
+kjit_status kj_call_store_path(const kj_call *call, const char **out)
+{
+    return (*out = kj_call_flag(call, KJ_FLAG_STORE)) ? KJIT_OK : kj_store_default_path(call->arena, out);
+}
+
 kjit_status kj_call_inspect_store(const kj_call *call, const char **path, kj_store **out)
 {
-    if (!(*path = kj_call_flag(call, KJ_FLAG_STORE)))
-        KJ_TRY(kj_store_default_path(call->arena, path));
+    KJ_TRY(kj_call_store_path(call, path));
     return kj_store_open(*path, KJ_STORE_INSPECT, out);
 }

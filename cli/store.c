@@ -1,5 +1,6 @@
 #include "cli/json.h"
 #include "cli/spec.h"
+#include "cli/upkeep.h"
 
 #include <inttypes.h>
 
@@ -72,33 +73,56 @@ static kjit_status check(kj_call *call, kj_store *store, const char *path)
     return KJIT_OK;
 }
 
-static kjit_status look_at_store(kj_call *call)
+static kjit_status look_at_store(kj_call *call, kjit_status (*look)(kj_call *, kj_store *, const char *))
 {
-    static const char *const ACTIONS[] = {"list", "check"};
-    if (!call->words.count)
-        return KJ_BAD_INPUT("store needs an action: list or check");
-    const char *action = call->words.items[0], *path;
-    if (kj_find_name(KJ_NAMES(ACTIONS), action) < 0)
-        return KJ_UNKNOWN("action", action, KJ_NAMES(ACTIONS));
-    KJ_TRY(kj_call_limit_words(call, 1));
-
+    const char *path;
     kj_store *store;
+    KJ_TRY(kj_call_limit_words(call, 1));
     KJ_TRY(kj_call_inspect_store(call, &path, &store));
-    kjit_status status = (kj_same(action, "list") ? list_entries : check)(call, store, path);
+    kjit_status status = look(call, store, path);
     kj_store_close(store);
     return status;
 }
 
+static kjit_status act_on_store(kj_call *call)
+{
+    static const char *const ACTIONS[] = {"list", "check", "merge", "prune"};
+    if (!call->words.count)
+        return KJ_BAD_INPUT("store needs an action: list, check, merge or prune");
+    const char *action = call->words.items[0];
+    if (kj_find_name(KJ_NAMES(ACTIONS), action) < 0)
+        return KJ_UNKNOWN("action", action, KJ_NAMES(ACTIONS));
+    if (kj_same(action, "prune"))
+        return kj_prune_store(call);
+
+    for (int flag = 0; flag < KJ_FLAG_COUNT; flag++)
+        if (call->flags[flag].count && KJ_PRUNE_FLAGS >> flag & 1)
+            return KJ_BAD_INPUT("store %s does not take %s, which is for prune", action, kj_flag_name((kj_flag)flag));
+    if (kj_same(action, "merge"))
+        return kj_merge_stores(call);
+    return look_at_store(call, kj_same(action, "list") ? list_entries : check);
+}
+
 const kj_command kj_store_command = {
     .name = "store",
-    .usage = "list|check",
-    .summary = "list what the store holds, or check it for damage",
-    .details = "list   shows each tuned problem on each device model, with its winner,\n"
-               "       and how often programs have wanted one that has none.\n"
-               "check  checks the file's structure, its references and each binary's checksum,\n"
-               "       and exits with 1 if it finds a fault.\n\n"
-               "Neither needs a device. A store that does not exist is empty, and is not created.\n",
+    .usage = "ACTION",
+    .summary = "list, check, merge or prune stores",
+    .details = "list           shows each tuned problem on each device model, with its winner,\n"
+               "               and how often programs have wanted one that has none.\n"
+               "check          checks the file's structure, its references and each binary's\n"
+               "               checksum, and exits with 1 if it finds a fault.\n"
+               "merge FILE...  adds what those stores hold, and creates the store if need be.\n"
+               "               The order does not matter, and merging again changes nothing.\n"
+               "prune          drops what meets every criterion given, and shrinks the file.\n"
+               "               With --max-size it drops only as much of that as it must:\n"
+               "               binaries, then trials, then winners. --stale spares whatever\n"
+               "               this machine can't judge. --device stands for its model.\n\n"
+               "Each acts on the one file that --store names, not on KJIT_SYSTEM_STORE.\n"
+               "None needs a device.\n",
     .examples = "  kjit store list\n"
-                "  kjit store check --store tuned.db\n",
-    .run = look_at_store,
+                "  kjit store check --store tuned.db\n"
+                "  kjit store merge node1.db node2.db --store tuned.db\n"
+                "  kjit store prune --older-than 90d --dry-run\n",
+    .flags = KJ_PRUNE_FLAGS,
+    .run = act_on_store,
 };

@@ -55,6 +55,7 @@ KJIT_API const char *kjit_version(void);
  *   device=NAME                       KJIT_DEVICE; auto (the default), cpu, opencl[:N] or cuda[:N]
  *   threads=N                         KJIT_THREADS; for cpu, by default as many as affinity and any quota allow
  *   store=FILE                        KJIT_STORE; $XDG_CACHE_HOME/kjit/store.db by default
+ *   system_store=FILE:FILE...         KJIT_SYSTEM_STORE; stores that are only read, for what that one lacks
  *   cache_limit=1G                    KJIT_CACHE_LIMIT; for the binaries in the store (K, M or G)
  *   pool=BYTES                        of freed memory to keep for reuse; 1/16 of the device's, up to 1G, by default
  *   background_share=0.25             of the time, that effort=background may spend searching

@@ -34,9 +34,9 @@ bool kj_store_find_binary(kj_store *store, kj_hash key, kj_arena *arena, kj_blob
     *out = (kj_blob){0};
     if (kj_store_begin(store, KJ_READING) == KJIT_OK)
         kj_store_end(store, find_binary(&store->db, key, arena, out, &unused_us));
-    if (unused_us > USE_GRAIN_US && kj_store_begin(store, KJ_JOTTING) == KJIT_OK)
+    if (unused_us > USE_GRAIN_US && !store->is_system && kj_store_begin(store, KJ_JOTTING) == KJIT_OK)
         kj_store_end(store, note_use(&store->db, key));
-    return out->data != NULL;
+    return out->data || (store->beneath && kj_store_find_binary(store->beneath, key, arena, out));
 }
 
 /* REPLACE would take the old row's recipes with it. */

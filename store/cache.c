@@ -21,6 +21,31 @@ kjit_status kj_column_cached(kj_query *query, const char *what, kj_blob *out)
     return KJIT_OK;
 }
 
+static kj_blob as_blob(sqlite3_value *value)
+{
+    const void *data = sqlite3_value_blob(value);
+    return data ? (kj_blob){data, (size_t)sqlite3_value_bytes(value)} : (kj_blob){"", 0};
+}
+
+static void is_sound(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    (void)count;
+    kj_blob key = as_blob(values[0]), checksum = as_blob(values[1]);
+    kj_hash hash;
+    bool is_whole = key.bytes == sizeof hash && checksum.bytes == sizeof hash;
+    if (is_whole) {
+        memcpy(&hash, key.data, sizeof hash);
+        hash = kj_cache_checksum(hash, as_blob(values[2]));
+    }
+    sqlite3_result_int(call, is_whole && memcmp(&hash, checksum.data, sizeof hash) == 0);
+}
+
+kjit_status kj_cache_define_is_sound(kj_db *db)
+{
+    KJ_NEED(sqlite3_create_function(db->sqlite, "is_sound", 3, SQLITE_UTF8, NULL, is_sound, NULL, NULL) == SQLITE_OK);
+    return KJIT_OK;
+}
+
 /* How many of the binaries that were used longest ago must go, with their recipes, to free so many bytes. */
 static kjit_status count_victims(kj_db *db, int64_t excess_bytes, int64_t *out)
 {

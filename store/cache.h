@@ -14,5 +14,9 @@ kj_hash kj_cache_checksum(kj_hash key, kj_blob data);
  * message starts with `what`. */
 kjit_status kj_column_cached(kj_query *query, const char *what, kj_blob *out);
 
+/* Lets the connection's statements use KJ_IS_SOUND: whether a row matches its checksum. */
+#define KJ_IS_SOUND "is_sound(" KJ_CACHED_COLUMNS ")"
+kjit_status kj_cache_define_is_sound(kj_db *db);
+
 /* Evicts what is over the limit, inside a write. */
 kjit_status kj_cache_trim(kj_store *store);

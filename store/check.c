@@ -1,5 +1,6 @@
+#include "store/check.h"
+
 #include "store/cache.h"
-#include "store/connection.h"
 #include "store/schema.h"
 
 static kjit_status add_fault(kj_arena *arena, kj_store_report *report, const char *fault)
@@ -75,6 +76,29 @@ static kjit_status check(kj_db *db, kj_arena *arena, kj_store_report *report)
     KJ_TRY(survive(check_binaries(db, arena, report), arena, report));
     KJ_TRY(survive(check_recipes(db, arena, report), arena, report));
     return survive(count_results(db, report), arena, report);
+}
+
+kjit_status kj_check_rows(kj_db *db)
+{
+    KJ_SCRATCH(scratch);
+    kj_store_report report = {0};
+    KJ_TRY(check_structure(db, &scratch, &report));
+    KJ_TRY(check_references(db, &scratch, &report));
+    return report.faults.count ? KJ_UNUSABLE(db, "the store is damaged (%.200s)", report.faults.items[0]) : KJIT_OK;
+}
+
+kjit_status kj_count_contents(kj_db *db, kj_store_contents *out)
+{
+    KJ_TRY(kj_db_int(db, "SELECT count(*) FROM problems", &out->problems));
+    KJ_TRY(kj_db_int(db, "SELECT count(*) FROM trials", &out->trials));
+    KJ_TRY(kj_db_int(db, "SELECT count(*) FROM winners", &out->winners));
+    KJ_TRY(kj_db_int(db, "SELECT count(*) FROM binaries", &out->binaries));
+    return kj_count_bytes(db, &out->bytes);
+}
+
+kjit_status kj_count_bytes(kj_db *db, int64_t *out)
+{
+    return kj_db_int(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", out);
 }
 
 kjit_status kj_store_check(kj_store *store, kj_arena *arena, kj_store_report *out)

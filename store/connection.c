@@ -17,7 +17,7 @@ enum {
 static kjit_status use_memory(kj_store *store)
 {
     kj_db memory;
-    KJ_TRY(kj_db_open(":memory:", &memory));
+    KJ_TRY(kj_db_open(":memory:", true, &memory));
     kjit_status status = kj_schema_create(&memory);
     if (status != KJIT_OK) {
         sqlite3_close(memory.sqlite);
@@ -31,7 +31,7 @@ static kjit_status use_memory(kj_store *store)
 /* Leaves the file alone from now on, for the reason in the last error. */
 static kjit_status fall_back(kj_store *store)
 {
-    kj_log("%s (going on with a store in memory)", kjit_error());
+    kj_log("%s (going on %s)", kjit_error(), store->is_system ? "without this system store" : "with a store in memory");
     KJ_TRY(use_memory(store));
     store->refusal = NULL;
     return KJIT_OK;
@@ -87,7 +87,7 @@ kjit_status kj_store_begin(kj_store *store, kj_access access)
 static void handle_failure(kj_store *store)
 {
     kj_set_error("%s: %s", store->path, kjit_error());
-    if (store->db.unusable && store->mode == KJ_STORE_BEST_EFFORT)
+    if (store->db.unusable && kj_store_is_optional(store))
         (void)fall_back(store); /* if memory has run out, the next failure tries again */
     else
         kj_log("%s", kjit_error());
@@ -135,16 +135,18 @@ static kjit_status open_file(kj_store *store)
     int64_t bytes;
     KJ_TRY(kj_path_resolve(&scratch, store->path, &resolved));
     KJ_TRY(kj_path_bytes(resolved, &bytes));
+    if (bytes < 0 && store->is_system)
+        return KJ_FAIL(KJIT_ERROR_STORE, "there is no such file");
     if (bytes < 0 && store->mode == KJ_STORE_INSPECT)
         return use_memory(store);
     if (bytes < 0)
         KJ_TRY(kj_path_create(resolved));
 
     /* Even to inspect, the file is opened for writing if it can be: a killed writer's journal must be rolled back. */
-    KJ_TRY(kj_db_open(resolved, &store->db));
+    KJ_TRY(kj_db_open(resolved, !store->is_system, &store->db));
     if (bytes > 0)
         KJ_TRY(kj_schema_check_header(&store->db));
-    return store->mode == KJ_STORE_INSPECT ? KJIT_OK : check_writable(store, resolved);
+    return store->refusal ? KJIT_OK : check_writable(store, resolved);
 }
 
 static kjit_status connect_store(kj_store *store)
@@ -152,9 +154,9 @@ static kjit_status connect_store(kj_store *store)
     kjit_status status = open_file(store);
     if (status != KJIT_OK) {
         kj_set_error("%s: %s", store->path, kjit_error());
-        return status == KJIT_ERROR_STORE && store->mode == KJ_STORE_BEST_EFFORT ? fall_back(store) : status;
+        return status == KJIT_ERROR_STORE && kj_store_is_optional(store) ? fall_back(store) : status;
     }
-    if (store->mode == KJ_STORE_BEST_EFFORT)
+    if (kj_store_is_optional(store))
         return KJIT_OK;
 
     /* The other modes report what is wrong now, not after the first trial. */
@@ -164,12 +166,13 @@ static kjit_status connect_store(kj_store *store)
 
 static void destroy(kj_store *store)
 {
+    kj_store_close(store->beneath);
     sqlite3_close(store->db.sqlite);
     pthread_mutex_destroy(&store->mutex);
     free(store);
 }
 
-kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
+static kjit_status open_layer(const char *path, kj_store_mode mode, bool is_system, kj_store **out)
 {
     *out = NULL;
     if (path && !*path)
@@ -182,9 +185,10 @@ kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
     *store = (kj_store){
         .mode = mode,
         .pid = getpid(),
+        .is_system = is_system,
         .cache_bytes = KJ_DEFAULT_CACHE_BYTES,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
-        .refusal = mode == KJ_STORE_INSPECT ? "it is open only for inspection" : NULL,
+        .refusal = mode == KJ_STORE_INSPECT || is_system ? "it is open only for inspection" : NULL,
     };
     memcpy(store->path, name, path_bytes);
 
@@ -194,6 +198,20 @@ kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
     else
         destroy(store);
     return status;
+}
+
+kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out)
+{
+    return open_layer(path, mode, false, out);
+}
+
+kjit_status kj_store_lay_over(kj_store *store, kj_names paths)
+{
+    KJ_EACH (path, paths) {
+        KJ_TRY(open_layer(*path, store->mode, true, &store->beneath));
+        store = store->beneath;
+    }
+    return KJIT_OK;
 }
 
 void kj_store_close(kj_store *store)

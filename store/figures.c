@@ -23,8 +23,9 @@ static kjit_status select_figure(kj_db *db, const kj_facts *facts, const char *n
 double kj_store_find_figure(kj_store *store, const kj_facts *facts, const char *name)
 {
     double value = 0;
-    if (kj_store_begin(store, KJ_READING) == KJIT_OK)
-        kj_store_end(store, select_figure(&store->db, facts, name, &value));
+    KJ_EACH_LAYER (layer, store)
+        if (value == 0 && kj_store_begin(layer, KJ_READING) == KJIT_OK)
+            kj_store_end(layer, select_figure(&layer->db, facts, name, &value));
     return value;
 }
 

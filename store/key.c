@@ -76,9 +76,11 @@ static kjit_status describe_problem(kj_db *db, const kj_store_key *key, int64_t 
 {
     char absolute[PATH_MAX];
     KJ_QUERY(query, db,
-             "UPDATE problems SET flops = nullif(:flops, 0), bytes = nullif(:bytes, 0), file = :file WHERE id = :id"
-             " AND (flops, bytes, file) IS NOT (nullif(:flops, 0), nullif(:bytes, 0), :file)");
+             "UPDATE problems SET flops = nullif(:flops, 0), bytes = nullif(:bytes, 0), file = :file,"
+             " described_us = :now"
+             " WHERE id = :id AND (flops, bytes, file) IS NOT (nullif(:flops, 0), nullif(:bytes, 0), :file)");
     kj_bind_int(&query, ":id", id);
+    kj_bind_now(&query, ":now");
     kj_bind_real(&query, ":flops", fmax(key->flops, 0));
     kj_bind_real(&query, ":bytes", fmax(key->bytes, 0));
     kj_bind_text(&query, ":file", key->file ? realpath(key->file, absolute) : NULL);
@@ -123,7 +125,7 @@ void kj_bind_key(kj_query *query, kj_key_ids ids)
     const char *const names[] = {":problem", ":model", ":stamp", ":busy"};
     const int64_t values[] = {ids.problem, ids.model, ids.stamp, ids.is_busy};
     for (size_t i = 0; i < KJ_COUNT(names); i++)
-        if (sqlite3_bind_parameter_index(query->statement, names[i]))
+        if (kj_query_has(query, names[i]))
             kj_bind_int(query, names[i], values[i]);
 }
 

@@ -6,18 +6,27 @@ typedef KJ_LIST(kj_store_entry) entry_list;
 #define ITS_TRIALS                                                                                                     \
     "FROM trials AS t WHERE (t.problem, t.model, t.stamp, t.busy) = (e.problem, e.model, e.stamp, e.busy)"
 
+/* A merge may bring a count together with the search that has since answered it. */
+#define UNANSWERED                                                                                                     \
+    "SELECT problem, model, sum(count) AS count FROM wanted AS w"                                                      \
+    " WHERE asked_us > (SELECT max(answered_us) FROM wanted WHERE (problem, model) = (w.problem, w.model))"            \
+    " AND NOT EXISTS (SELECT 1 FROM winners WHERE (problem, model, busy) = (w.problem, w.model, 0)"                    \
+    "                 AND kept_us > w.asked_us)"                                                                       \
+    " GROUP BY problem, model"
+
 /* Of the stamps that an entry may have, SQLite takes the one from the row that gave the maximum. */
 static const char ENTRIES[] =
-    "WITH sightings AS (SELECT problem, model, busy, stamp, 1e300 AS weight FROM winners AS e"
+    "WITH sightings AS (SELECT problem, model, busy, stamp, 1e300 AS weight, 0 AS count FROM winners AS e"
     "                   WHERE EXISTS (SELECT 1 " ITS_TRIALS ")"
-    "                   UNION ALL SELECT problem, model, busy, stamp, 0 FROM winners"
-    "                   UNION ALL SELECT problem, model, busy, stamp, kept_us FROM trials"
-    "                   UNION ALL SELECT problem, model, 0, 0, 0 FROM wanted),"
-    "     entries AS (SELECT problem, model, busy, stamp, max(weight) FROM sightings GROUP BY problem, model, busy)"
+    "                   UNION ALL SELECT problem, model, busy, stamp, 0, 0 FROM winners"
+    "                   UNION ALL SELECT problem, model, busy, stamp, max(kept_us), 0 FROM trials"
+    "                             GROUP BY problem, model, stamp, busy"
+    "                   UNION ALL SELECT problem, model, 0, 0, 0, count FROM (" UNANSWERED ")),"
+    "     entries AS (SELECT problem, model, busy, stamp, max(weight), sum(count) AS wanted FROM sightings"
+    "                 GROUP BY problem, model, busy)"
     " SELECT " KJ_WINNER_COLUMNS ", config IS NOT NULL, spec, file, backend, name,"
     "        (SELECT count(*) " ITS_TRIALS "),"
-    "        (SELECT count(*) " ITS_TRIALS " AND outcome <> 'passed'),"
-    "        (SELECT count FROM wanted AS w WHERE (w.problem, w.model, 0) = (e.problem, e.model, e.busy))"
+    "        (SELECT count(*) " ITS_TRIALS " AND outcome <> 'passed'), wanted"
     " FROM entries AS e"
     " LEFT JOIN winners USING (problem, model, busy)"
     " JOIN problems ON problems.id = e.problem"

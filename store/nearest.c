@@ -64,23 +64,26 @@ static const char *const WALKS[][2] = {
     [KJ_OTHER_MODELS] = {WALK("IS NOT", ">= :scale ORDER BY scale"), WALK("IS NOT", "< :scale ORDER BY scale DESC")},
 };
 
-static kjit_status find_nearest(kj_db *db, const kj_store_key *key, kj_models models, kj_arena *arena, kj_names *out)
+static kjit_status find_nearest(kj_db *db, const kj_store_key *key, kj_models models, kj_arena *arena, shortlist *list)
 {
     kj_key_ids ids;
-    shortlist list = {0};
     KJ_TRY(kj_key_find(db, key, &ids));
-    KJ_TRY(walk(db, WALKS[models][0], key, ids, arena, &list));
-    KJ_TRY(walk(db, WALKS[models][1], key, ids, arena, &list));
-    for (size_t i = 0; i < list.count; i++)
-        KJ_NEED(KJ_PUSH(arena, out, list.items[i].config));
-    return KJIT_OK;
+    KJ_TRY(walk(db, WALKS[models][0], key, ids, arena, list));
+    return walk(db, WALKS[models][1], key, ids, arena, list);
 }
 
 kjit_status kj_store_nearest(kj_store *store, const kj_store_key *key, kj_models models, kj_arena *arena, kj_names *out)
 {
+    shortlist list = {0};
     *out = (kj_names){0};
-    kjit_status status = kj_store_begin(store, KJ_READING);
-    if (status == KJIT_OK)
-        status = kj_store_end(store, find_nearest(&store->db, key, models, arena, out));
-    return status == KJIT_ERROR_STORE ? KJIT_OK : status;
+    KJ_EACH_LAYER (layer, store) {
+        kjit_status status = kj_store_begin(layer, KJ_READING);
+        if (status == KJIT_OK)
+            status = kj_store_end(layer, find_nearest(&layer->db, key, models, arena, &list));
+        if (status != KJIT_ERROR_STORE)
+            KJ_TRY(status);
+    }
+    for (size_t i = 0; i < list.count; i++)
+        KJ_NEED(KJ_PUSH(arena, out, list.items[i].config));
+    return KJIT_OK;
 }

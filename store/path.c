@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -46,6 +47,30 @@ kjit_status kj_store_default_path(kj_arena *arena, const char **out)
         *out = kj_format(arena, "%s/.cache/kjit/store.db", home);
     }
     KJ_NEED(*out);
+    return KJIT_OK;
+}
+
+const char *kj_store_anchor(kj_arena *arena, const char *path)
+{
+    char folder[PATH_MAX];
+    bool is_relative = *path && *path != '/' && getcwd(folder, sizeof folder);
+    return is_relative ? kj_format(arena, "%s/%s", folder, path) : kj_copy_text(arena, path);
+}
+
+kjit_status kj_store_system_paths(kj_arena *arena, const char *list, kj_names *out)
+{
+    *out = (kj_names){0};
+    if (!list && !(list = variable("KJIT_SYSTEM_STORE")))
+        return KJIT_OK;
+
+    char *rest = kj_copy_text(arena, list);
+    KJ_NEED(rest);
+    for (const char *path; (path = strsep(&rest, ":"));) {
+        if (!*path)
+            continue;
+        KJ_NEED(path = kj_store_anchor(arena, path));
+        KJ_NEED(KJ_PUSH(arena, out, path));
+    }
     return KJIT_OK;
 }
 

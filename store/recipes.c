@@ -10,14 +10,17 @@ static kj_hash maker_of(const kj_store_key *key)
                         KJIT_VERSION);
 }
 
-/* Whether the store has the recipe's binary, and not yet the recipe, undamaged. */
-static kjit_status is_due(kj_db *db, const kj_store_key *key, const kj_stored_recipe *recipe, bool *out)
+typedef struct holdings {
+    bool has_binary, has_recipe; /* the latter, undamaged */
+} holdings;
+
+static kjit_status find_holdings(kj_db *db, const kj_store_key *key, const kj_stored_recipe *recipe, holdings *out)
 {
     kj_key_ids ids;
     KJ_TRY(kj_key_find(db, key, &ids));
     kj_hash maker = maker_of(key), checksum = kj_cache_checksum(recipe->binary, recipe->wire);
     KJ_QUERY(query, db,
-             "SELECT 1 FROM binaries WHERE key = :key AND NOT EXISTS (SELECT 1 FROM recipes"
+             "SELECT EXISTS (SELECT 1 FROM binaries WHERE key = :key), EXISTS (SELECT 1 FROM recipes"
              " WHERE (problem, model, config, maker, checksum, data)"
              " = (:problem, :model, :config, :maker, :checksum, :data))");
     kj_bind_key(&query, ids);
@@ -26,8 +29,9 @@ static kjit_status is_due(kj_db *db, const kj_store_key *key, const kj_stored_re
     kj_bind_hash(&query, ":key", &recipe->binary);
     kj_bind_hash(&query, ":checksum", &checksum);
     kj_bind_blob(&query, ":data", recipe->wire);
-    *out = kj_query_next(&query);
-    return query.status;
+    KJ_TRY(kj_query_run(&query));
+    *out = (holdings){kj_column_int(&query, 0), kj_column_int(&query, 1)};
+    return KJIT_OK;
 }
 
 static kjit_status keep_recipe(kj_store *store, const kj_store_key *key, const kj_stored_recipe *recipe)
@@ -35,10 +39,12 @@ static kjit_status keep_recipe(kj_store *store, const kj_store_key *key, const k
     kj_key_ids ids;
     KJ_TRY(kj_key_add(&store->db, key, &ids));
     kj_hash maker = maker_of(key), checksum = kj_cache_checksum(recipe->binary, recipe->wire);
-    KJ_QUERY(query, &store->db,
-             "REPLACE INTO recipes (problem, model, stamp, maker, config, origin, target, key, checksum, bytes, data)"
-             " VALUES (:problem, :model, :stamp, :maker, :config, :origin, :target, :key, :checksum,"
-             " length(:data), :data)");
+    KJ_QUERY(
+        query, &store->db,
+        "REPLACE INTO recipes (problem, model, stamp, maker, config, origin, target, kept_us, key, checksum, bytes,"
+        " data) VALUES (:problem, :model, :stamp, :maker, :config, :origin, :target, :now, :key, :checksum,"
+        " length(:data), :data)");
+    kj_bind_now(&query, ":now");
     kj_bind_key(&query, ids);
     kj_bind_hash(&query, ":maker", &maker);
     kj_bind_text(&query, ":config", recipe->config);
@@ -51,26 +57,49 @@ static kjit_status keep_recipe(kj_store *store, const kj_store_key *key, const k
     return kj_cache_trim(store);
 }
 
+/* A recipe must lie in the same file as its binary. */
+static bool copy_up(kj_store *store, kj_hash key)
+{
+    KJ_SCRATCH(scratch);
+    kj_blob binary;
+    if (!store->beneath || !kj_store_find_binary(store->beneath, key, &scratch, &binary))
+        return false;
+    kj_store_keep_binary(store, key, binary);
+    return true;
+}
+
 void kj_store_keep_recipe(kj_store *store, const kj_store_key *key, const kj_stored_recipe *recipe)
 {
-    bool is_new = false;
-    if (kj_store_begin(store, KJ_READING) == KJIT_OK)
-        kj_store_end(store, is_due(&store->db, key, recipe, &is_new));
-    if (is_new && kj_store_begin(store, KJ_WRITING) == KJIT_OK)
+    holdings held = {0};
+    if (kj_store_begin(store, KJ_READING) != KJIT_OK ||
+        kj_store_end(store, find_holdings(&store->db, key, recipe, &held)) != KJIT_OK || held.has_recipe)
+        return;
+    if ((held.has_binary || copy_up(store, recipe->binary)) && kj_store_begin(store, KJ_WRITING) == KJIT_OK)
         kj_store_end(store, keep_recipe(store, key, recipe));
 }
 
-/* `busy` is null unless the recipe is a winner's. Another template's comes last, as it may compute something else. */
+/* `busy` is null unless the recipe is a winner's. Another template's ranks last, as it may compute something else. */
 static const char RECIPES[] =
     "SELECT " KJ_CACHED_COLUMNS ", config, target, maker = :maker,"
     "       CASE WHEN model <> :model OR template <> :template THEN 'nearest' WHEN busy IS NOT NULL THEN 'winner'"
-    "            ELSE replace(origin, 'winner', 'nearest') END"
+    "            ELSE replace(origin, 'winner', 'nearest') END,"
+    "       16 * (template <> :template) + 8 * (model <> :model) + ifnull(2 * (winners.stamp <> :stamp) + busy, 4)"
     " FROM recipes LEFT JOIN winners USING (problem, model, config)"
     " JOIN models ON models.id = model JOIN stamps ON stamps.id = recipes.stamp"
-    " WHERE problem = :problem AND backend = :backend"
-    " ORDER BY template <> :template, model <> :model, busy IS NULL, busy, recipes.rowid DESC";
+    " WHERE problem = :problem AND backend = :backend ORDER BY recipes.kept_us, config, name";
 
-enum { CONFIG = KJ_AFTER_CACHED, TARGET, IS_CURRENT, ORIGIN };
+enum { CONFIG = KJ_AFTER_CACHED, TARGET, IS_CURRENT, ORIGIN, RANK };
+
+/* Puts a recipe ahead of those that rank no better. */
+static kjit_status insert(kj_arena *arena, kj_stored_recipes *recipes, kj_stored_recipe recipe)
+{
+    size_t at = recipes->count;
+    KJ_NEED(KJ_PUSH(arena, recipes, recipe));
+    for (; at > 0 && recipes->items[at - 1].rank >= recipe.rank; at--)
+        recipes->items[at] = recipes->items[at - 1];
+    recipes->items[at] = recipe;
+    return KJIT_OK;
+}
 
 static kjit_status read_recipes(kj_db *db, const kj_store_key *key, kj_arena *arena, kj_stored_recipes *out)
 {
@@ -89,11 +118,12 @@ static kjit_status read_recipes(kj_db *db, const kj_store_key *key, kj_arena *ar
             .target = kj_column_text(&query, TARGET, arena),
             .binary = kj_column_hash(&query, 0),
             .is_current = kj_column_int(&query, IS_CURRENT),
+            .rank = kj_column_int(&query, RANK),
         };
         if (kj_column_cached(&query, "a recipe of", &recipe.wire) != KJIT_OK)
             continue;
         KJ_NEED(recipe.wire.data = kj_copy(arena, recipe.wire.data, recipe.wire.bytes));
-        KJ_NEED(KJ_PUSH(arena, out, recipe));
+        KJ_TRY(insert(arena, out, recipe));
     }
     return query.status;
 }
@@ -101,6 +131,10 @@ static kjit_status read_recipes(kj_db *db, const kj_store_key *key, kj_arena *ar
 kjit_status kj_store_recipes(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_stored_recipes *out)
 {
     *out = (kj_stored_recipes){0};
-    KJ_TRY(kj_store_begin(store, KJ_READING));
-    return kj_store_end(store, read_recipes(&store->db, key, arena, out));
+    if (store->beneath && kj_store_recipes(store->beneath, key, arena, out) == KJIT_ERROR_MEMORY)
+        return KJIT_ERROR_MEMORY;
+    kjit_status status = kj_store_begin(store, KJ_READING);
+    if (status == KJIT_OK)
+        status = kj_store_end(store, read_recipes(&store->db, key, arena, out));
+    return status == KJIT_ERROR_STORE && out->count ? KJIT_OK : status;
 }

@@ -7,19 +7,34 @@
 
 enum { APPLICATION_ID = 0x6b6a6974 }; /* "kjit" */
 
+#define WINNER_COLUMNS                                                                                                 \
+    "    problem    INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"                                         \
+    "    model      INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"                                           \
+    "    stamp      INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"                                           \
+    "    busy       INTEGER NOT NULL CHECK (busy IN (0, 1)),\n"                                                        \
+    "    config     TEXT NOT NULL,\n"                                                                                  \
+    "    ms         REAL NOT NULL CHECK (ms >= 0),\n"                                                                  \
+    "    default_ms REAL CHECK (default_ms > 0),\n"                                                                    \
+    "    evals      INTEGER NOT NULL CHECK (evals >= 0),\n"                                                            \
+    "    spent_ms   REAL NOT NULL CHECK (spent_ms >= 0),\n"                                                            \
+    "    exhaustive INTEGER NOT NULL CHECK (exhaustive IN (0, 1)),\n"                                                  \
+    "    kept_us    INTEGER NOT NULL,\n"                                                                               \
+    "    record_ms  REAL NOT NULL CHECK (record_ms >= 0),\n"
+
 /* docs/store.md describes each column. Nothing here needs an SQLite later than 3.24, so that a store can move to the
  * older systems that clusters run: hence no STRICT tables. */
 static const char TABLES[] =
     "CREATE TABLE problems (\n"
-    "    id     INTEGER PRIMARY KEY,\n"
-    "    spec   TEXT NOT NULL UNIQUE,\n"
-    "    op     TEXT NOT NULL CHECK (op <> ''),\n"
-    "    family TEXT,\n"
-    "    sizes  BLOB NOT NULL,\n"
-    "    scale  REAL NOT NULL,\n"
-    "    flops  REAL CHECK (flops > 0),\n"
-    "    bytes  REAL CHECK (bytes > 0),\n"
-    "    file   TEXT\n"
+    "    id           INTEGER PRIMARY KEY,\n"
+    "    spec         TEXT NOT NULL UNIQUE,\n"
+    "    op           TEXT NOT NULL CHECK (op <> ''),\n"
+    "    family       TEXT,\n"
+    "    sizes        BLOB NOT NULL,\n"
+    "    scale        REAL NOT NULL,\n"
+    "    flops        REAL CHECK (flops > 0),\n"
+    "    bytes        REAL CHECK (bytes > 0),\n"
+    "    file         TEXT,\n"
+    "    described_us INTEGER NOT NULL DEFAULT 0\n"
     ");"
     "CREATE INDEX problems_by_op ON problems (op);"
     "CREATE INDEX problems_by_scale ON problems (family, scale, sizes);"
@@ -56,27 +71,20 @@ static const char TABLES[] =
     "    CHECK ((outcome = 'passed') = (ms IS NOT NULL))\n"
     ") WITHOUT ROWID;"
 
-    "CREATE TABLE winners (\n"
-    "    problem    INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
-    "    model      INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
-    "    stamp      INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
-    "    busy       INTEGER NOT NULL CHECK (busy IN (0, 1)),\n"
-    "    config     TEXT NOT NULL,\n"
-    "    ms         REAL NOT NULL CHECK (ms >= 0),\n"
-    "    default_ms REAL CHECK (default_ms > 0),\n"
-    "    evals      INTEGER NOT NULL CHECK (evals >= 0),\n"
-    "    spent_ms   REAL NOT NULL CHECK (spent_ms >= 0),\n"
-    "    exhaustive INTEGER NOT NULL CHECK (exhaustive IN (0, 1)),\n"
-    "    kept_us    INTEGER NOT NULL,\n"
-    "    PRIMARY KEY (problem, model, busy)\n"
+    "CREATE TABLE winners (\n" WINNER_COLUMNS "    PRIMARY KEY (problem, model, busy)\n"
+    ") WITHOUT ROWID;"
+
+    "CREATE TABLE former_winners (\n" WINNER_COLUMNS "    PRIMARY KEY (problem, model, busy, stamp)\n"
     ") WITHOUT ROWID;"
 
     "CREATE TABLE wanted (\n"
-    "    problem  INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
-    "    model    INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
-    "    count    INTEGER NOT NULL CHECK (count > 0),\n"
-    "    asked_us INTEGER NOT NULL,\n"
-    "    PRIMARY KEY (problem, model)\n"
+    "    problem     INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
+    "    model       INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
+    "    stamp       INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
+    "    count       INTEGER NOT NULL CHECK (count >= 0),\n"
+    "    asked_us    INTEGER NOT NULL,\n"
+    "    answered_us INTEGER NOT NULL DEFAULT 0,\n"
+    "    PRIMARY KEY (problem, model, stamp)\n"
     ") WITHOUT ROWID;"
 
     "CREATE TABLE figures (\n"
@@ -107,6 +115,7 @@ static const char TABLES[] =
     "    config   TEXT NOT NULL,\n"
     "    origin   TEXT NOT NULL,\n"
     "    target   TEXT NOT NULL,\n"
+    "    kept_us  INTEGER NOT NULL DEFAULT 0,\n"
     "    key      BLOB NOT NULL REFERENCES binaries ON DELETE CASCADE,\n"
     "    checksum BLOB NOT NULL CHECK (length(checksum) = 16),\n"
     "    bytes    INTEGER NOT NULL CHECK (bytes = length(data)),\n"

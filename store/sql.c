@@ -37,11 +37,12 @@ static kjit_status status_of(kj_db *db, int result)
 
 #define CALL(db, call) status_of(db, (errno = 0, (call)))
 
-kjit_status kj_db_open(const char *name, kj_db *out)
+kjit_status kj_db_open(const char *name, bool may_write, kj_db *out)
 {
-    enum { FLAGS = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE };
+    int flags =
+        (may_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
     kj_db db = {0};
-    kjit_status status = CALL(&db, sqlite3_open_v2(name, &db.sqlite, FLAGS, NULL));
+    kjit_status status = CALL(&db, sqlite3_open_v2(name, &db.sqlite, flags, NULL));
     if (status != KJIT_OK) {
         sqlite3_close(db.sqlite);
         return status;
@@ -50,6 +51,21 @@ kjit_status kj_db_open(const char *name, kj_db *out)
     sqlite3_db_config(db.sqlite, SQLITE_DBCONFIG_ENABLE_FKEY, true, NULL);
     *out = db;
     return KJIT_OK;
+}
+
+kjit_status kj_db_use_copy(kj_db *db)
+{
+    kj_db copy;
+    KJ_TRY(kj_db_open("", true, &copy));
+    sqlite3_backup *backup = sqlite3_backup_init(copy.sqlite, "main", db->sqlite, "main");
+    errno = 0;
+    int result = backup ? sqlite3_backup_step(backup, -1) : SQLITE_NOMEM;
+    sqlite3_backup_finish(backup);
+    kjit_status status = status_of(&copy, result);
+    sqlite3_close(status == KJIT_OK ? db->sqlite : copy.sqlite);
+    if (status == KJIT_OK)
+        *db = copy;
+    return status;
 }
 
 kjit_status kj_db_run(kj_db *db, const char *sql)
@@ -109,11 +125,21 @@ void kj_bind_hash(kj_query *query, const char *name, const kj_hash *hash)
     kj_bind_blob(query, name, (kj_blob){hash->bytes, sizeof hash->bytes});
 }
 
-void kj_bind_now(kj_query *query, const char *name)
+bool kj_query_has(const kj_query *query, const char *parameter)
+{
+    return sqlite3_bind_parameter_index(query->statement, parameter) != 0;
+}
+
+int64_t kj_time_of_day_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    kj_bind_int(query, name, (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+void kj_bind_now(kj_query *query, const char *name)
+{
+    kj_bind_int(query, name, kj_time_of_day_us());
 }
 
 bool kj_query_next(kj_query *query)
@@ -128,6 +154,39 @@ kjit_status kj_query_run(kj_query *query)
 {
     kj_query_next(query);
     return query->status;
+}
+
+/* Gives -1 if there is none. */
+static int column_named(kj_query *query, const char *name)
+{
+    int column = sqlite3_column_count(query->statement) - 1;
+    for (const char *each; column >= 0; column--)
+        if ((each = sqlite3_column_name(query->statement, column)) && strcmp(each, name) == 0)
+            break;
+    return column;
+}
+
+void kj_query_run_for_each(kj_query *query, kj_query *rows)
+{
+    enum { MAX_PARAMETERS = 32 };
+    if (query->status != KJIT_OK || rows->status != KJIT_OK)
+        return;
+    int columns[MAX_PARAMETERS], count = sqlite3_bind_parameter_count(query->statement);
+    for (int i = 0; i < count; i++) {
+        const char *parameter = sqlite3_bind_parameter_name(query->statement, i + 1);
+        if (i == MAX_PARAMETERS || (columns[i] = column_named(rows, parameter + strlen(":"))) < 0) {
+            query->status = KJ_FAIL(KJIT_ERROR_STORE, "no column gives the parameter %s", parameter);
+            return;
+        }
+    }
+    while (query->status == KJIT_OK && kj_query_next(rows)) {
+        sqlite3_reset(query->statement);
+        for (int i = 0; i < count && query->status == KJIT_OK; i++) {
+            sqlite3_value *value = sqlite3_column_value(rows->statement, columns[i]);
+            query->status = CALL(query->db, sqlite3_bind_value(query->statement, i + 1, value));
+        }
+        kj_query_run(query);
+    }
 }
 
 int64_t kj_column_int(kj_query *query, int column)

@@ -23,8 +23,11 @@ typedef struct kj_db {
 /* Marks `db` as unusable, and fails with the reason. */
 #define KJ_UNUSABLE(db, ...) ((db)->unusable = true, KJ_FAIL(KJIT_ERROR_STORE, __VA_ARGS__))
 
-/* Opens a file that exists, for reading alone if that is all it allows. Takes no lock. */
-kjit_status kj_db_open(const char *name, kj_db *out);
+/* Opens a file that exists, for reading alone unless it `may_write` and the file allows it. Takes no lock. */
+kjit_status kj_db_open(const char *name, bool may_write, kj_db *out);
+
+/* Swaps the database for a copy in a temporary file, which is gone once it is closed. A failure changes nothing. */
+kjit_status kj_db_use_copy(kj_db *db);
 
 /* Runs statements that have no parameters. */
 kjit_status kj_db_run(kj_db *db, const char *sql);
@@ -51,7 +54,10 @@ void kj_bind_text(kj_query *query, const char *name, const char *text);
 void kj_bind_blob(kj_query *query, const char *name, kj_blob blob);
 void kj_bind_hash(kj_query *query, const char *name, const kj_hash *hash);
 
+bool kj_query_has(const kj_query *query, const char *parameter);
+
 /* The time of day, in microseconds since 1970. */
+int64_t kj_time_of_day_us(void);
 void kj_bind_now(kj_query *query, const char *name);
 
 /* Moves to the next row; false if there is none, or the query has failed. */
@@ -59,6 +65,10 @@ bool kj_query_next(kj_query *query);
 
 /* Runs a query as far as its first row, if it has any. */
 kjit_status kj_query_run(kj_query *query);
+
+/* Runs `query` once for each of the `rows`, which may be another connection's. Each of its parameters takes the column
+ * of the same name. A failure is left in the query that met it. */
+void kj_query_run_for_each(kj_query *query, kj_query *rows);
 
 /* NULL reads as zero or as empty. A blob lasts until the next row; text is copied, and is empty if that fails. */
 int64_t kj_column_int(kj_query *query, int column);

@@ -25,10 +25,20 @@ typedef enum kj_store_mode {
 /* $KJIT_STORE, or else kjit/store.db under $XDG_CACHE_HOME or ~/.cache. */
 kjit_status kj_store_default_path(kj_arena *arena, const char **out);
 
+/* The files in a list with colons between them, anchored. A null list stands for $KJIT_SYSTEM_STORE. */
+kjit_status kj_store_system_paths(kj_arena *arena, const char *list, kj_names *out);
+
+/* A copy of `path` that means the same after a chdir; null if memory ran out. */
+const char *kj_store_anchor(kj_arena *arena, const char *path);
+
 /* Files and folders that this creates are private to the user, since the store holds executable code.
  * A null path gives a store in memory. */
 kjit_status kj_store_open(const char *path, kj_store_mode mode, kj_store **out);
 void kj_store_close(kj_store *store);
+
+/* Puts system stores beneath a store, once, before other threads use it. Every lookup of a key, figure or binary then
+ * sees theirs too, and among equals takes the topmost. They are never written, and one that can't be read is empty. */
+kjit_status kj_store_lay_over(kj_store *store, kj_names paths);
 
 /* Whose results: a problem on a device model. The template's hash, and the compiler and driver among the facts, are
  * the stamp under which they were measured. */
@@ -105,18 +115,19 @@ typedef struct kj_stored_recipe {
     kj_hash binary;
     kj_blob wire;
     bool is_current; /* read back: generating it again, with the key's template and facts, would give the same */
+    int64_t rank;    /* read back: lower for one that comes earlier */
 } kj_stored_recipe;
 
 typedef KJ_LIST(kj_stored_recipe) kj_stored_recipes;
 
-/* Does nothing if the store has it already, or lacks its binary. */
+/* Does nothing if the store has it already, or lacks its binary. One that only a system store has is copied up. */
 void kj_store_keep_recipe(kj_store *store, const kj_store_key *key, const kj_stored_recipe *recipe);
 
 /* The problem's recipes on any model of the key's backend, under any stamp. Those of the key's template come first;
- * among equals, those of its model, then winners, then the newest. */
+ * among equals, those of its model, then winners (as kj_store_find_winner ranks them), then the newest. */
 kjit_status kj_store_recipes(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_stored_recipes *out);
 
-/* ---- Looking at the whole ---- */
+/* ---- Looking at the whole file, without the system stores ---- */
 
 /* One problem on one device model. Results that are busy have an entry of their own, whose `winner.is_busy` is set. */
 typedef struct kj_store_entry {

@@ -29,9 +29,23 @@ kjit_status kj_store_keep_trial(kj_store *store, const kj_store_key *key, const 
     return kj_store_end(store, keep_trial(&store->db, key, trial));
 }
 
+/* The first `inherited` of the trials are from stores beneath, and one of the same config gives way. */
+static kjit_status add_trial(kj_arena *arena, kj_trials *trials, size_t inherited, kj_trial trial)
+{
+    for (size_t i = 0; i < inherited; i++) {
+        if (kj_same(trials->items[i].config, trial.config)) {
+            trials->items[i] = trial;
+            return KJIT_OK;
+        }
+    }
+    KJ_NEED(KJ_PUSH(arena, trials, trial));
+    return KJIT_OK;
+}
+
 static kjit_status read_trials(kj_db *db, const kj_store_key *key, kj_arena *arena, kj_trials *out)
 {
     kj_key_ids ids;
+    size_t inherited = out->count;
     KJ_TRY(kj_key_find(db, key, &ids));
 
     KJ_QUERY(query, db,
@@ -49,7 +63,7 @@ static kjit_status read_trials(kj_db *db, const kj_store_key *key, kj_arena *are
         KJ_TRY(query.status);
         if (!kj_outcome_find(outcome, &trial.outcome))
             return KJ_UNUSABLE(db, "the store is damaged (a trial's outcome is '%s')", outcome);
-        KJ_NEED(KJ_PUSH(arena, out, trial));
+        KJ_TRY(add_trial(arena, out, inherited, trial));
     }
     return query.status;
 }
@@ -57,6 +71,8 @@ static kjit_status read_trials(kj_db *db, const kj_store_key *key, kj_arena *are
 kjit_status kj_store_trials(kj_store *store, const kj_store_key *key, kj_arena *arena, kj_trials *out)
 {
     *out = (kj_trials){0};
+    if (store->beneath && kj_store_trials(store->beneath, key, arena, out) == KJIT_ERROR_MEMORY)
+        return KJIT_ERROR_MEMORY;
     KJ_TRY(kj_store_begin(store, KJ_READING));
     return kj_store_end(store, read_trials(&store->db, key, arena, out));
 }

@@ -8,3 +8,6 @@
 enum { KJ_AFTER_WINNER = 7 }; /* the next column */
 
 kj_winner kj_column_winner(kj_query *query, kj_arena *arena);
+
+/* Wherever there are former winners and no winner, the latest of them becomes it. */
+kjit_status kj_winners_crown(kj_db *db);

@@ -66,6 +66,19 @@ START_TEST(winner_serves_later_contexts_without_a_compile)
 }
 END_TEST
 
+START_TEST(system_store_alone_serves_every_effort)
+{
+    write_saxpy("");
+    call("store=site.db", "effort=tune evals=2");
+    forbid_searching();
+    assert_visit(call("store=/dev/null/none.db system_store=site.db", "effort=stored"), "winner", 0);
+    setenv("KJIT_SYSTEM_STORE", "absent.db:site.db", 1);
+    assert_visit(call("", "effort=instant"), "winner", 0);
+    assert_visit(call("", "effort=tune evals=2"), "winner", 0);
+    assert_visit(call("system_store=''", NULL), "default", 1);
+}
+END_TEST
+
 START_TEST(tune_searches_only_for_the_effort_that_the_store_lacks)
 {
     write_saxpy("");
@@ -201,6 +214,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, instant_compiles_once_for_each_store_and_template);
     tcase_add_test(tests, winner_serves_later_contexts_without_a_compile);
+    tcase_add_test(tests, system_store_alone_serves_every_effort);
     tcase_add_test(tests, tune_searches_only_for_the_effort_that_the_store_lacks);
     tcase_add_test(tests, budget_that_has_been_spent_is_not_spent_again);
     tcase_add_test(tests, exhausted_space_meets_any_effort);

@@ -90,8 +90,8 @@ START_TEST(durations_have_units)
     static const struct {
         const char *text;
         double ms;
-    } durations[] = {{"250ms", 250}, {"1.5s", 1500}, {"2m", 120e3}, {"1h", 3600e3}, {"3", 3000}};
-    static const char *const bad[] = {"", "s", "-1s", "5 s", "1d", "inf", "nan", "1e308h"};
+    } durations[] = {{"250ms", 250}, {"1.5s", 1500}, {"2m", 120e3}, {"1h", 3600e3}, {"2d", 172800e3}, {"3", 3000}};
+    static const char *const bad[] = {"", "s", "-1s", "5 s", "1w", "inf", "nan", "1e308h"};
     double ms;
     for (size_t i = 0; i < KJ_COUNT(durations); i++)
         ck_assert_msg(kj_parse_duration_ms(durations[i].text, &ms) && ms == durations[i].ms, "%s", durations[i].text);

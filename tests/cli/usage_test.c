@@ -51,7 +51,7 @@ static const struct {
     {"kjit tune gemm --out c=c.npy", "tune does not take --out"},
     {"kjit devices --json=yes", "--json takes no value"},
     {"kjit devices all", "unexpected word 'all'"},
-    {"kjit store", "list or check"},
+    {"kjit store", "list, check, merge or prune"},
     {"kjit store chekc", "did you mean 'check'"},
     {"kjit ops gem", "did you mean 'gemm'"},
     {"kjit run", "needs a spec"},

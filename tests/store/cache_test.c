@@ -23,7 +23,7 @@ static kj_hash keep_binary(uint8_t name, size_t bytes)
 static void keep_recipe(const kj_store_key *key, const char *config, const char *origin, kj_hash binary)
 {
     kj_store_keep_recipe(store, key,
-                         &(kj_stored_recipe){config, origin, NULL, binary, {config, strlen(config)}, false});
+                         &(kj_stored_recipe){config, origin, NULL, binary, .wire = {config, strlen(config)}});
 }
 
 static const char *recipes_of(const kj_store_key *key)

@@ -16,8 +16,13 @@ const kj_blob BINARY = {"\177ELF\0code\0", 10};
 
 kj_store *open_store(kj_store_mode mode)
 {
+    return open_store_at(PATH, mode);
+}
+
+kj_store *open_store_at(const char *path, kj_store_mode mode)
+{
     kj_store *store;
-    assert_ok(kj_store_open(PATH, mode, &store));
+    assert_ok(kj_store_open(path, mode, &store));
     return store;
 }
 
@@ -87,10 +92,10 @@ static int add_row(void *text, int columns, char **values, char **names)
     return SQLITE_OK;
 }
 
-static sqlite3 *execute(const char *sql, kj_text *rows)
+static sqlite3 *execute(const char *path, const char *sql, kj_text *rows)
 {
     sqlite3 *db;
-    ck_assert_int_eq(sqlite3_open(PATH, &db), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_open(path, &db), SQLITE_OK);
     int result = sqlite3_exec(db, sql, rows ? add_row : NULL, rows, NULL);
     ck_assert_msg(result == SQLITE_OK, "%s: %s", sql, sqlite3_errmsg(db));
     return db;
@@ -98,7 +103,7 @@ static sqlite3 *execute(const char *sql, kj_text *rows)
 
 sqlite3 *sql_open(const char *sql)
 {
-    return execute(sql, NULL);
+    return execute(PATH, sql, NULL);
 }
 
 void sql_run(const char *sql)
@@ -108,9 +113,36 @@ void sql_run(const char *sql)
 
 const char *sql_text(const char *sql)
 {
+    return sql_text_at(PATH, sql);
+}
+
+const char *sql_text_at(const char *path, const char *sql)
+{
     kj_text rows = {.arena = arena};
-    sqlite3_close(execute(sql, &rows));
+    sqlite3_close(execute(path, sql, &rows));
     return kj_text_string(&rows);
+}
+
+/* Gives a statement for each table, which gives a line for each of its rows. */
+static const char DUMPERS[] =
+    "SELECT 'SELECT char(10) || ''' || t.name || ''' || ' || group_concat(''' '' || ' || CASE"
+    "  WHEN c.type <> 'INTEGER' OR c.name NOT IN ('problem', 'model', 'stamp') THEN 'quote(t.' || c.name || ')'"
+    "  WHEN c.name = 'problem' THEN '(SELECT spec FROM problems WHERE id = t.problem)'"
+    "  WHEN c.name = 'model' THEN '(SELECT backend || name FROM models WHERE id = t.model)'"
+    "  ELSE '(SELECT hex(template) || compiler || driver FROM stamps WHERE id = t.stamp)' END, ' || ')"
+    " || ' FROM ' || t.name || ' AS t ORDER BY 1;'"
+    " FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table' AND c.name <> 'id' GROUP BY "
+    "t.name";
+
+const char *dump(const char *path)
+{
+    return sql_text_at(path, sql_text_at(path, DUMPERS));
+}
+
+void copy_file(const char *from, const char *to)
+{
+    kj_blob file = contents(from);
+    write_file(to, file.data, file.bytes);
 }
 
 kj_blob contents(const char *path)

@@ -16,6 +16,7 @@ extern const kj_hash BINARY_KEY;
 extern const kj_blob BINARY;
 
 kj_store *open_store(kj_store_mode mode);
+kj_store *open_store_at(const char *path, kj_store_mode mode);
 
 /* Keeps TRIAL, WINNER and BINARY. */
 void fill(kj_store *store);
@@ -38,7 +39,12 @@ void sql_run(const char *sql);
 
 /* The first column of each row, with a space between them. */
 const char *sql_text(const char *sql);
+const char *sql_text_at(const char *path, const char *sql);
 
+/* Every column of every row that the schema has, in order, with names in place of ids. */
+const char *dump(const char *path);
+
+void copy_file(const char *from, const char *to);
 kj_blob contents(const char *path);
 void assert_same_bytes(kj_blob a, kj_blob b);
 bool exists(const char *path);

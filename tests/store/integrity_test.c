@@ -128,7 +128,7 @@ START_TEST(docs_name_exactly_the_tables_and_columns_of_the_schema)
     make_store();
     ck_assert_str_eq(documented_columns(),
                      sql_text("SELECT t.name || '.' || c.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c"
-                              " WHERE t.type = 'table' ORDER BY t.rowid, c.cid"));
+                              " WHERE t.type = 'table' AND t.name <> 'former_winners' ORDER BY t.rowid, c.cid"));
 }
 
 void add_tests(TCase *tests)

@@ -61,6 +61,7 @@ int main(int argc, char **argv)
     (void)argc;
     unsetenv("KJIT_DEVICE");
     unsetenv("KJIT_STORE");
+    unsetenv("KJIT_SYSTEM_STORE");
     unsetenv("KJIT_EFFORT");
     unsetenv("KJIT_THREADS");
     setenv("POCL_CACHE_DIR", BUILD_DIR "/pocl-cache", 0);

@@ -1,7 +1,7 @@
 /* What every test program shares. A program defines `add_tests`; `main` is here.
  *
  * Each test runs in a process of its own, in a new empty folder that is removed afterwards. The default store lies in
- * that folder, and the caller's KJIT_DEVICE, KJIT_STORE, KJIT_EFFORT and KJIT_THREADS are unset. */
+ * that folder, and the caller's choice of device, stores, effort and threads is unset. */
 #pragma once
 
 #include "base/text.h"

@@ -1,0 +1,11 @@
+/* What upkeep asks of a whole file, inside a transaction. */
+#pragma once
+
+#include "store/sql.h"
+#include "store/upkeep.h"
+
+/* Fails if the file's structure or the references between its rows are damaged. Checksums are not looked at. */
+kjit_status kj_check_rows(kj_db *db);
+
+kjit_status kj_count_contents(kj_db *db, kj_store_contents *out);
+kjit_status kj_count_bytes(kj_db *db, int64_t *out);
