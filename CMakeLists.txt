@@ -51,7 +51,10 @@ kjit_layer(api kj_tuner kj_store)
 kjit_layer(cli kj_api PkgConfig::JANSSON ZLIB::ZLIB)
 
 include(cmake/embed.cmake)
-kjit_embed_templates(kj_codegen)
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*.kj templates/*.kjh)
+kjit_embed(kj_codegen kj_embedded_files ${PROJECT_SOURCE_DIR}/templates ${templates})
+file(GLOB page CONFIGURE_DEPENDS cli/report/page/*)
+kjit_embed(kj_cli kj_page_files ${PROJECT_SOURCE_DIR}/cli/report/page ${page})
 
 add_executable(kjit-worker tuner/worker/main.c)
 target_link_libraries(kjit-worker PRIVATE kj_tuner)

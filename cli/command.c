@@ -3,8 +3,8 @@
 #include "cli/json.h"
 
 static const kj_command *const COMMANDS[] = {
-    &kj_devices_command, &kj_ops_command,  &kj_run_command,    &kj_tune_command,
-    &kj_bench_command,   &kj_show_command, &kj_replay_command, &kj_store_command,
+    &kj_devices_command, &kj_ops_command,    &kj_run_command,   &kj_tune_command,   &kj_bench_command,
+    &kj_show_command,    &kj_replay_command, &kj_store_command, &kj_report_command,
 };
 
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const kj_command *) };

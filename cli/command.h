@@ -76,7 +76,7 @@ typedef struct kj_command {
 } kj_command;
 
 extern const kj_command kj_devices_command, kj_ops_command, kj_run_command, kj_tune_command, kj_bench_command,
-    kj_show_command, kj_replay_command, kj_store_command;
+    kj_show_command, kj_replay_command, kj_store_command, kj_report_command;
 
 /* For the details of a command that takes a spec. */
 #define KJ_SPEC_HELP                                                                                                   \

@@ -52,6 +52,10 @@ json_t *kj_json_text(const char *text)
 {
     if (!text)
         return json_null();
+    json_t *as_it_is = json_string(text);
+    if (as_it_is)
+        return as_it_is;
+
     KJ_SCRATCH(scratch);
     kj_text valid = {.arena = &scratch};
     while (*text) {

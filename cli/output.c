@@ -126,17 +126,35 @@ static bool write_blob(int file, kj_blob blob)
     return true;
 }
 
-static kjit_status write_and_close(const kj_output *output, int file)
+static kjit_status check_interrupts(void)
 {
-    bool is_written =
-        write_blob(file, output->head) && write_blob(file, output->body) && (!output->target || fsync(file) == 0);
-    kjit_status status = is_written ? KJIT_OK : cannot_write(output, KJIT_ERROR_SYSTEM);
-    if (close(file) != 0 && is_written)
+    return kj_is_interrupted() ? KJ_FAIL(KJIT_ERROR_SYSTEM, "interrupted; no output file was replaced") : KJIT_OK;
+}
+
+kjit_status kj_output_put(const kj_output *output, kj_blob piece)
+{
+    return write_blob(output->file, piece) ? check_interrupts() : cannot_write(output, KJIT_ERROR_SYSTEM);
+}
+
+static kjit_status write_contents(const kj_output *output)
+{
+    if (!write_blob(output->file, output->head) || !write_blob(output->file, output->body))
+        return cannot_write(output, KJIT_ERROR_SYSTEM);
+    if (output->stream)
+        KJ_TRY(output->stream(output->user, output));
+    return output->target && fsync(output->file) != 0 ? cannot_write(output, KJIT_ERROR_SYSTEM) : KJIT_OK;
+}
+
+static kjit_status write_and_close(kj_output *output, int file)
+{
+    output->file = file;
+    kjit_status status = write_contents(output);
+    if (close(file) != 0 && status == KJIT_OK)
         return cannot_write(output, KJIT_ERROR_SYSTEM);
     return status;
 }
 
-static kjit_status write_in_place(const kj_output *output)
+static kjit_status write_in_place(kj_output *output)
 {
     int file = output->is_stdout ? dup(STDOUT_FILENO) : open(output->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     return file < 0 ? cannot_write(output, KJIT_ERROR_SYSTEM) : write_and_close(output, file);
@@ -156,8 +174,7 @@ static kjit_status replace_targets(kj_arena *arena, kj_outputs outputs)
         if (output->target)
             KJ_TRY(write_temporary(arena, output));
     }
-    if (kj_is_interrupted())
-        return KJ_FAIL(KJIT_ERROR_SYSTEM, "interrupted; no output file was replaced");
+    KJ_TRY(check_interrupts());
     KJ_EACH (output, outputs) {
         if (output->target && rename(output->temporary, output->target) != 0)
             return cannot_write(output, KJIT_ERROR_SYSTEM);

@@ -1,16 +1,14 @@
-# Embeds templates/ in the library, as the table that codegen/embedded.h declares.
-# Included, this defines kjit_embed_templates(TARGET); run as a script, it writes the table.
+# Embeds files in a library, as a table of the kind that codegen/embedded.h declares.
+# Included, this defines kjit_embed(TARGET NAME ROOT FILES...); run as a script, it writes the table.
 
-function(kjit_embed_templates target)
-    set(root ${PROJECT_SOURCE_DIR}/templates)
-    set(table ${PROJECT_BINARY_DIR}/embedded_templates.c)
-    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${root}/*.kj ${root}/*.kjh)
+function(kjit_embed target name root)
+    set(table ${PROJECT_BINARY_DIR}/${name}.c)
     add_custom_command(
         OUTPUT ${table}
-        COMMAND ${CMAKE_COMMAND} -DROOT=${root} "-DFILES=${files}" -DTABLE=${table}
+        COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DROOT=${root} "-DFILES=${ARGN}" -DTABLE=${table}
                 -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
-        DEPENDS ${files} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
-        COMMENT "Embedding templates"
+        DEPENDS ${ARGN} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+        COMMENT "Embedding ${name}"
         VERBATIM)
     target_sources(${target} PRIVATE ${table})
 endfunction()
@@ -24,5 +22,5 @@ if(CMAKE_SCRIPT_MODE_FILE)
         string(APPEND rows "    {\"${name}\", \"${escaped}\"},\n")
     endforeach()
     file(WRITE ${TABLE}
-         "#include \"codegen/embedded.h\"\n\nconst kj_embedded_file kj_embedded_files[] = {\n${rows}    {0, 0},\n};\n")
+         "#include \"codegen/embedded.h\"\n\nconst kj_embedded_file ${NAME}[] = {\n${rows}    {0, 0},\n};\n")
 endif()

@@ -7,7 +7,7 @@ static const struct {
     const char *name, *own_flag;
 } COMMANDS[] = {
     {"devices", "--json"}, {"ops", "--json"},  {"run", "--out"},     {"tune", "--budget"},
-    {"bench", "--effort"}, {"show", "--emit"}, {"store", "--store"},
+    {"bench", "--effort"}, {"show", "--emit"}, {"store", "--store"}, {"report", "--output"},
 };
 
 START_TEST(each_command_has_help)
