@@ -49,3 +49,6 @@ kjit_contender(gemm gemm/clblast.c CLBlast)
 
 add_executable(overhead overhead/main.c)
 target_link_libraries(overhead PRIVATE kj_api)
+
+add_executable(store-fill store/fill.c)
+target_link_libraries(store-fill PRIVATE kj_api)

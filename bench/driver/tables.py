@@ -6,6 +6,7 @@ from .live import Live
 from .overhead import Overhead
 from .race import Race, Target
 from .replay import Costs, Scores
+from .scale import Scale
 from .startup import Startup
 
 
@@ -23,7 +24,7 @@ def deepbench_gemms() -> list[str]:
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
 
-Tables = dict[str, Race | Startup | Overhead | Scores | Costs | Live]
+Tables = dict[str, Race | Startup | Overhead | Scores | Costs | Live | Scale]
 
 OPENCL_TABLES: Tables = {
     "gemm-1024": Race(
@@ -67,6 +68,7 @@ CPU_TABLES: Tables = {
         most_budget_s=15,
     ),
     "cpu-overhead": Overhead("What kjit itself costs", gemm(8, 8, 8), gemm(1024, 1024, 1024), stored_problems=10_000),
+    "store-scale": Scale("Commands on a large store", 1_000, 10_000, trials=100, most_growth=1.5, most_mb=500),
 }
 
 TABLES = OPENCL_TABLES | CPU_TABLES

@@ -180,13 +180,13 @@ START_TEST(winner_that_lost_side_by_side_does_not_come_back)
 
 START_TEST(later_stamp_wins_and_the_earlier_still_serves_its_own_until_tuned_again)
 {
-    keep_winner_at("a", KEY, (kj_winner){"old=1", 1, .effort = {500}}, NULL);
-    keep_winner_at("b", edited(KEY), (kj_winner){"new=1", 2, .effort = {5}}, NULL);
+    keep_winner_at("a", KEY, (kj_winner){"old=1", 1, .effort.evals = 500}, NULL);
+    keep_winner_at("b", edited(KEY), (kj_winner){"new=1", 2, .effort.evals = 5}, NULL);
     MERGE(PATH, "b", "a");
     ck_assert_str_eq(sql_text("SELECT config || evals FROM winners"), "new=15");
     ck_assert_str_eq(merged_winner(KEY).config, "old=1");
 
-    keep_winner_at(PATH, KEY, (kj_winner){"next=1", 0.5, .effort = {1}}, NULL);
+    keep_winner_at(PATH, KEY, (kj_winner){"next=1", 0.5, .effort.evals = 1}, NULL);
     ck_assert_str_eq(sql_text("SELECT config || evals FROM winners; SELECT config FROM former_winners"), "next=1500");
 }
 
