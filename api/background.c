@@ -120,18 +120,18 @@ static kjit_status improve(shift *now, bool *is_interrupted)
     kj_core *core = now->core;
     const kj_problem *bucket = core->buckets.items[core->next_bucket];
     kj_request request;
-    kj_tuned tuned;
+    kj_finding found;
     KJ_TRY(kj_background_affords(core->ctx, bucket, core->workspace_bytes, &(size_t){0}));
     KJ_TRY(kj_core_search_request(core, &scratch, &request));
     request.watch = watch;
     request.rest = rest;
     request.user = now;
-    KJ_TRY(kj_tune_bucket(now->ctx, core->buckets, core->next_bucket, &request, true, &scratch, &tuned));
+    KJ_TRY(kj_tune_bucket(now->ctx, core->buckets, core->next_bucket, &request, true, &scratch, &found));
 
-    *is_interrupted = tuned.interrupted;
-    if (tuned.interrupted || core->request.is_deterministic)
+    *is_interrupted = found.tuned.interrupted;
+    if (*is_interrupted || core->request.is_deterministic)
         return KJIT_OK;
-    return kj_core_swap(core, bucket, tuned.winner.config);
+    return kj_core_swap(core, bucket, found.tuned.winner.config);
 }
 
 /* Gives whether the core needs another turn. A failure leaves the bucket as it is. */

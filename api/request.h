@@ -19,6 +19,7 @@ typedef struct kj_request {
 
     /* The rest have no words. */
     size_t room_bytes; /* the workspace that a config may need: that limit, or what a live plan has reserved */
+    double end_ms;     /* unless it is 0, the time of kj_now_ms by which searches end, whatever their limits */
 
     /* As in kj_tuning. A search that rests is one beside a busy program. */
     const kj_blob *inputs, *expected;

@@ -1,13 +1,16 @@
 #include "api/tuning.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 
 enum { MAX_BORROWED_HINTS = 2 };
 
 /* One search, and where its results go. */
 typedef struct campaign {
-    kjit_context *ctx;
+    kjit_context *ctx; /* null if the search is only weighed */
     const kj_request *request;
+    kj_request of_plans; /* the same, with no expected results */
     bool tops_up;
     kj_chooser chooser; /* whose store is the one in use */
     kj_store_key key;
@@ -61,7 +64,7 @@ static void brief_tuner(campaign *self, size_t bucket_count)
 
     int64_t shares = (int64_t)bucket_count;
     self->tuning = (kj_tuning){
-        .facts = self->ctx->facts,
+        .facts = self->chooser.facts,
         .space = &self->chooser.space,
         .inputs = self->inputs,
         .expected = request->expected,
@@ -91,15 +94,19 @@ static bool is_vouched_for(const campaign *self, const char *config)
     return false;
 }
 
+static bool meets(const kj_winner *winner, kj_effort limit)
+{
+    return winner->exhaustive || (limit.evals && winner->effort.evals >= limit.evals) ||
+           (limit.ms > 0 && winner->effort.ms >= limit.ms);
+}
+
 static bool has_had_enough(const campaign *self)
 {
     const kj_winner *winner = &self->stored;
-    kj_effort limit = self->tuning.limit;
     if (!self->tops_up || !winner->config || (self->tuning.expected && !is_vouched_for(self, winner->config)))
         return false;
     bool is_unassailable = self->key.is_busy && !winner->is_busy;
-    return is_unassailable || winner->exhaustive || (limit.evals && winner->effort.evals >= limit.evals) ||
-           (limit.ms > 0 && winner->effort.ms >= limit.ms);
+    return is_unassailable || meets(winner, self->tuning.limit);
 }
 
 /* A fresh winner is the incumbent. One that is stale, or for an offline search, busy, is only a hint. */
@@ -123,7 +130,7 @@ static kjit_status recall(campaign *self, const kj_store_key *key)
 /* A search within max_workspace is needless if the best of all fits. */
 static kjit_status recall_either(campaign *self)
 {
-    kj_store_key common = kj_problem_key(self->chooser.problem, self->ctx->facts, self->chooser.request);
+    kj_store_key common = kj_problem_key(self->chooser.problem, self->chooser.facts, self->chooser.request);
     KJ_TRY(recall(self, &common));
     return has_had_enough(self) || kj_same(common.problem, self->key.problem) ? KJIT_OK : recall(self, &self->key);
 }
@@ -184,9 +191,20 @@ static kjit_status keep_winner(campaign *self, const kj_tuned *tuned)
     return KJIT_OK;
 }
 
-static kjit_status search(campaign *self, kj_tuned *out)
+/* Whether the time to the request's end is less than the limit, which it then replaces. */
+static bool cut_limit(const kj_request *request, kj_effort *limit)
+{
+    double room_ms = request->end_ms > 0 ? fmax(request->end_ms - kj_now_ms(), 1) : INFINITY;
+    bool is_cut = room_ms < (limit->ms > 0 ? limit->ms : INFINITY);
+    limit->ms = is_cut ? room_ms : limit->ms;
+    return is_cut;
+}
+
+static kjit_status search(campaign *self, kj_finding *found)
 {
     kj_tuning *tuning = &self->tuning;
+    kj_tuned *out = &found->tuned;
+    kj_effort asked = tuning->limit;
     KJ_TRY(recall_either(self));
     if (has_had_enough(self)) {
         *out = as_stored(self);
@@ -194,6 +212,7 @@ static kjit_status search(campaign *self, kj_tuned *out)
     }
     if (self->tops_up && tuning->limit.ms > 0)
         tuning->limit.ms = budget_left_ms(tuning->limit.ms, tuning->history);
+    bool is_cut = cut_limit(self->request, &tuning->limit);
     kj_log("tune: %s: searching on from %zu trials", self->key.problem, tuning->history.count);
     KJ_TRY(kj_chooser_find_space(&self->chooser));
     if (tuning->strategy == KJ_GENETIC) {
@@ -202,12 +221,14 @@ static kjit_status search(campaign *self, kj_tuned *out)
     }
     tuning->problem = self->chooser.problem;
     KJ_TRY(kj_tune(self->chooser.arena, tuning, out));
+    found->has_searched = true;
+    found->is_cut_short = is_cut && !meets(&out->winner, asked);
     self->ctx->tally.compiled += out->compiled;
     return out->winner.config ? keep_winner(self, out) : KJIT_OK;
 }
 
 /* Two searches at once would spoil each other's times, and may be for the same problem. */
-static kjit_status search_alone(campaign *self, kj_tuned *out)
+static kjit_status search_alone(campaign *self, kj_finding *out)
 {
     kjit_context *ctx = self->ctx;
     const char *path = ctx->store_path;
@@ -227,23 +248,31 @@ static kjit_status search_alone(campaign *self, kj_tuned *out)
     return status;
 }
 
-kjit_status kj_tune_bucket(kjit_context *ctx, kj_problems buckets, size_t index, const kj_request *request,
-                           bool tops_up, kj_arena *arena, kj_tuned *out)
+/* Takes a campaign that has its request, and its chooser's arena, store, facts and problem. */
+static kjit_status prepare(campaign *self, size_t bucket_count)
 {
-    const kj_problem *bucket = buckets.items[index];
-    kj_request of_plans = *request;
-    of_plans.expected = NULL;
-    campaign self = {ctx, request, tops_up, .chooser = {arena, ctx->store, ctx->facts, bucket, .request = &of_plans}};
-    self.trials_hash = kj_problem_key(bucket, ctx->facts, request).template_hash;
-    *out = (kj_tuned){0};
-    brief_tuner(&self, buckets.count);
-    KJ_TRY(kj_search_key(arena, bucket, ctx->facts, &of_plans, &self.key));
+    kj_chooser *chooser = &self->chooser;
+    self->of_plans = *self->request;
+    self->of_plans.expected = NULL;
+    chooser->request = &self->of_plans;
+    self->trials_hash = kj_problem_key(chooser->problem, chooser->facts, self->request).template_hash;
+    brief_tuner(self, bucket_count);
+    return kj_search_key(chooser->arena, chooser->problem, chooser->facts, &self->of_plans, &self->key);
+}
+
+kjit_status kj_tune_bucket(kjit_context *ctx, kj_problems buckets, size_t index, const kj_request *request,
+                           bool tops_up, kj_arena *arena, kj_finding *out)
+{
+    *out = (kj_finding){.bucket = buckets.items[index]};
+    campaign self = {ctx, request, .tops_up = tops_up,
+                     .chooser = {arena, ctx->store, ctx->facts, .problem = out->bucket}};
+    KJ_TRY(prepare(&self, buckets.count));
     if (self.key.is_busy)
         return search(&self, out);
 
     /* Asked of the context's own store, so that a read-only one which holds enough effort will do. */
     if (tops_up && recall_either(&self) == KJIT_OK && has_had_enough(&self)) {
-        *out = as_stored(&self);
+        out->tuned = as_stored(&self);
         return KJIT_OK;
     }
     return search_alone(&self, out);
@@ -256,15 +285,37 @@ kjit_status kj_tune_buckets(kjit_context *ctx, const kj_problem *problem, const 
     KJ_TRY(kj_problem_buckets(arena, problem, &buckets));
     *out = (kj_findings){0};
     for (size_t i = 0; i < buckets.count; i++) {
-        kj_finding finding = {.bucket = buckets.items[i]};
-        KJ_TRY(kj_tune_bucket(ctx, buckets, i, request, tops_up, arena, &finding.tuned));
+        kj_finding finding;
+        KJ_TRY(kj_tune_bucket(ctx, buckets, i, request, tops_up, arena, &finding));
         KJ_NEED(KJ_PUSH(arena, out, finding));
-        if (finding.tuned.interrupted)
+        if (finding.tuned.interrupted || finding.is_cut_short)
             return KJIT_OK;
     }
     if (buckets.count > 1) { /* it has no winner of its own, whose keeping would do this */
         kj_store_key key = kj_problem_key(problem, ctx->facts, request);
         kj_store_clear_wanted(ctx->store, &key);
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_weigh_search(kj_arena *arena, kj_store *store, const kj_facts *facts, const kj_problem *problem,
+                            const kj_request *request, kj_debt *out)
+{
+    kj_problems buckets;
+    KJ_TRY(kj_problem_buckets(arena, problem, &buckets));
+    *out = (kj_debt){.is_paid = true};
+    KJ_EACH (bucket, buckets) {
+        campaign self = {.request = request, .tops_up = true, .chooser = {arena, store, facts, .problem = *bucket}};
+        KJ_TRY(prepare(&self, buckets.count));
+        KJ_TRY(recall_either(&self));
+        out->winner = self.stored;
+        if (has_had_enough(&self))
+            continue;
+        kj_effort limit = self.tuning.limit;
+        int64_t tried = (int64_t)self.tuning.history.count;
+        out->is_paid = false;
+        out->effort.evals += limit.evals > tried ? limit.evals - tried : 0;
+        out->effort.ms += limit.ms > 0 ? budget_left_ms(limit.ms, self.tuning.history) : 0;
     }
     return KJIT_OK;
 }

@@ -3,8 +3,8 @@
 #include "cli/json.h"
 
 static const kj_command *const COMMANDS[] = {
-    &kj_devices_command, &kj_ops_command,    &kj_run_command,   &kj_tune_command,   &kj_bench_command,
-    &kj_show_command,    &kj_replay_command, &kj_store_command, &kj_report_command,
+    &kj_devices_command, &kj_ops_command,  &kj_run_command,    &kj_tune_command,  &kj_sweep_command,
+    &kj_bench_command,   &kj_show_command, &kj_replay_command, &kj_store_command, &kj_report_command,
 };
 
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const kj_command *) };
@@ -24,7 +24,6 @@ static const struct {
     [KJ_FLAG_NO_SOURCE] = {"--no-source", "", "leave out source, PTX, paths and logs"},
     [KJ_FLAG_WANTED] = {"--wanted", "", "tune what programs have asked for, most used first"},
     [KJ_FLAG_TOTAL] = {"--total", "TIME", "how long the whole sweep may take"},
-    [KJ_FLAG_PART] = {"--part", "I/N", "cut the problems into N parts, and tune only the Ith"},
     [KJ_FLAG_SLURM] = {"--slurm", "", "submit to Slurm; the words after -- go to sbatch"},
     [KJ_FLAG_TASKS] = {"--tasks", "N", "how many Slurm tasks share the problems"},
     [KJ_FLAG_OLDER_THAN] = {"--older-than", "TIME", "drop what has not been tuned or used for so long, as 30d"},
@@ -164,6 +163,7 @@ static kjit_status parse_line(kj_call *call, kj_names *rest)
 {
     for (bool flags_ended = false; rest->count;) {
         const char *word = shift(rest);
+        call->trailing_words += flags_ended && call->command;
         if (flags_ended || word[0] != '-')
             KJ_TRY(parse_word(call, word));
         else if (kj_same(word, "--"))

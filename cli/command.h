@@ -17,7 +17,6 @@ typedef enum kj_flag {
     KJ_FLAG_NO_SOURCE,
     KJ_FLAG_WANTED,
     KJ_FLAG_TOTAL,
-    KJ_FLAG_PART,
     KJ_FLAG_SLURM,
     KJ_FLAG_TASKS,
     KJ_FLAG_OLDER_THAN,
@@ -57,6 +56,7 @@ typedef struct kj_call {
     kj_arena *arena;
     const struct kj_command *command; /* null if the line names none */
     kj_names words;                   /* those after the command's name that are no flags */
+    size_t trailing_words;            /* how many of them follow `--` */
     kj_names flags[KJ_FLAG_COUNT];    /* the values given for each */
 
     /* A command answers in both forms, and one is printed. Once there is a document, the answer is printed even if the
@@ -75,6 +75,7 @@ typedef struct kj_command {
     kjit_status (*run)(kj_call *call);
 } kj_command;
 
+extern const kj_command kj_sweep_command;
 extern const kj_command kj_devices_command, kj_ops_command, kj_run_command, kj_tune_command, kj_bench_command,
     kj_show_command, kj_replay_command, kj_store_command, kj_report_command;
 

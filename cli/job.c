@@ -126,7 +126,7 @@ static kjit_status load_op(kj_job *job, kj_words spec, kj_words options, kj_give
 {
     kj_arena *arena = job->call->arena;
     if (!kj_spec_is_t1(spec))
-        return kj_spec_op(arena, spec, out);
+        return (*out = job->op) ? KJIT_OK : kj_spec_op(arena, spec, out);
     KJ_TRY(kj_t1_read(arena, spec.items[0].value, givens, &options, out));
     return kj_request_parse(options, &job->request);
 }

@@ -6,6 +6,7 @@
 
 typedef struct kj_job {
     kj_call *call;
+    const kj_op *op;           /* the spec's, if the caller has loaded it already */
     const kj_problem *planned; /* as the spec has it */
     const kj_problem *problem; /* of the one run: each range is at the size that the files give, or else its top */
     kj_request request;

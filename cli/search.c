@@ -1,37 +1,26 @@
 #include "cli/search.h"
 
-#include "base/clock.h"
 #include "cli/interrupt.h"
 #include "cli/json.h"
+#include "cli/status_line.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-enum { REDRAW_MS = 100, ASSUMED_COLUMNS = 80, MAX_FAILURES_IN_TEXT = 5 };
+enum { MAX_FAILURES_IN_TEXT = 5 };
 
 typedef struct progress_line {
-    bool is_shown;
-    double drawn_at_ms;
+    kj_status_line status;
     int64_t drawn_trials;
 } progress_line;
-
-/* Stays off the last column, since a line that wraps can't be drawn over. */
-static void draw(const char *line)
-{
-    struct winsize size;
-    int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : ASSUMED_COLUMNS;
-    fprintf(stderr, "\r%.*s\033[K", columns - 1, line);
-}
 
 /* What matters least comes last, where a narrow terminal cuts it off. */
 static void add_progress(kj_text *text, const kj_problem *problem, const kj_progress *progress)
 {
     kj_text_add(text, "%" PRId64 " trial%s", progress->trials, progress->trials == 1 ? "" : "s");
     if (progress->left_ms >= 0) {
-        long long left_s = (long long)(progress->left_ms / 1000 + 0.5);
-        kj_text_add(text, " | %lld:%02lld left", left_s / 60, left_s % 60);
+        kj_text_add(text, " | ");
+        kj_text_add_clock(text, progress->left_ms);
+        kj_text_add(text, " left");
     }
     if (progress->best_ms > 0) {
         kj_text_add(text, " | best ");
@@ -44,13 +33,11 @@ static void add_progress(kj_text *text, const kj_problem *problem, const kj_prog
 static bool watch(void *user, const kj_problem *bucket, const kj_progress *progress)
 {
     progress_line *line = user;
-    if (line->is_shown && (progress->trials != line->drawn_trials || kj_now_ms() - line->drawn_at_ms >= REDRAW_MS)) {
+    if (progress->trials != line->drawn_trials || kj_status_line_is_due(&line->status)) {
         KJ_SCRATCH(scratch);
         kj_text text = {.arena = &scratch};
         add_progress(&text, bucket, progress);
-        if (kj_text_string(&text))
-            draw(text.data);
-        line->drawn_at_ms = kj_now_ms();
+        kj_status_line_draw(&line->status, &text);
         line->drawn_trials = progress->trials;
     }
     return !kj_is_interrupted();
@@ -58,7 +45,7 @@ static bool watch(void *user, const kj_problem *bucket, const kj_progress *progr
 
 kjit_status kj_search_watched(const kj_job *job, bool tops_up, kj_findings *out)
 {
-    progress_line line = {.is_shown = isatty(STDERR_FILENO)};
+    progress_line line = {.status = kj_status_line_open()};
     kj_request request = job->request;
     request.watch = watch;
     request.user = &line;
@@ -66,8 +53,7 @@ kjit_status kj_search_watched(const kj_job *job, bool tops_up, kj_findings *out)
     kj_interrupts_defer();
     kjit_status status = kj_tune_buckets(job->ctx, job->planned, &request, tops_up, job->call->arena, out);
     kj_interrupts_allow();
-    if (line.drawn_at_ms > 0)
-        draw("");
+    kj_status_line_clear(&line.status);
     if (status == KJIT_OK) /* the signal may have come after the search's last look */
         out->items[out->count - 1].tuned.interrupted = kj_is_interrupted();
     return status;

@@ -35,6 +35,8 @@ has() {
     pocl-opencl-icd) compgen -G '/etc/OpenCL/vendors/*pocl*' ;;
     python3-jsonschema) python3 -c 'import jsonschema' || /usr/bin/python3 -c 'import jsonschema' ;;
     python3-venv) python3 -c 'import ensurepip' ;;
+    slurm-client) command -v sbatch ;;
+    iproute2) command -v ip ;;
     *) command -v "$1" ;;
     esac &>/dev/null
 }

@@ -66,12 +66,14 @@ kjit_status kj_ledger_keep(kj_ledger *ledger, kj_candidate *candidate)
     double now_ms = kj_now_ms();
     trial->spent_ms += now_ms - ledger->booked_ms;
     ledger->booked_ms = now_ms;
+    if (!candidate->is_oversize)
+        KJ_TRY(ledger->tuning->keep(ledger->tuning->user, trial));
 
     if (trial->outcome == KJ_PASSED)
         kj_log("tune: %s: %.4g ms", trial->config, trial->ms);
     else
         kj_log("tune: %s: %s: %s", trial->config, kj_outcome_name(trial->outcome), trial->reason);
-    return candidate->is_oversize ? KJIT_OK : ledger->tuning->keep(ledger->tuning->user, trial);
+    return KJIT_OK;
 }
 
 size_t kj_candidate_place(const kj_candidate *candidate, kj_candidate *const *others, size_t count)

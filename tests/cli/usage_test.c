@@ -6,8 +6,8 @@
 static const struct {
     const char *name, *own_flag;
 } COMMANDS[] = {
-    {"devices", "--json"}, {"ops", "--json"},  {"run", "--out"},     {"tune", "--budget"},
-    {"bench", "--effort"}, {"show", "--emit"}, {"store", "--store"}, {"report", "--output"},
+    {"devices", "--json"}, {"ops", "--json"},    {"run", "--out"},     {"tune", "--budget"},   {"bench", "--effort"},
+    {"show", "--emit"},    {"store", "--store"}, {"sweep", "--total"}, {"report", "--output"},
 };
 
 START_TEST(each_command_has_help)
