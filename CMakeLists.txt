@@ -55,6 +55,8 @@ file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*.kj templates/*.kjh)
 kjit_embed(kj_codegen kj_embedded_files ${PROJECT_SOURCE_DIR}/templates ${templates})
 file(GLOB page CONFIGURE_DEPENDS cli/report/page/*)
 kjit_embed(kj_cli kj_page_files ${PROJECT_SOURCE_DIR}/cli/report/page ${page})
+add_subdirectory(standalone)
+kjit_embed(kj_cli kj_standalone_files ${PROJECT_SOURCE_DIR} ${STANDALONE_FILES})
 
 add_executable(kjit-worker tuner/worker/main.c)
 target_link_libraries(kjit-worker PRIVATE kj_tuner)

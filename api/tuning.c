@@ -1,6 +1,7 @@
 #include "api/tuning.h"
 
 #include "base/clock.h"
+#include "codegen/outline.h"
 
 #include <math.h>
 
@@ -174,7 +175,18 @@ static double budget_left_ms(double budget_ms, kj_trials history)
 
 /* ---- The search ---- */
 
-static kjit_status keep_winner(campaign *self, const kj_tuned *tuned)
+static kjit_status add_outline(campaign *self, kj_winner *winner)
+{
+    kj_outline outline;
+    kj_text wire = {.arena = self->chooser.arena};
+    KJ_TRY(kj_problem_outline(wire.arena, self->tuning.problem, self->ctx->facts, &outline));
+    kj_outline_write(&wire, &outline);
+    KJ_NEED(!wire.failed);
+    winner->outline = (kj_blob){wire.data, wire.length};
+    return KJIT_OK;
+}
+
+static kjit_status keep_winner(campaign *self, kj_tuned *tuned)
 {
     kj_store *store = self->chooser.store;
     kj_choice choice;
@@ -186,6 +198,7 @@ static kjit_status keep_winner(campaign *self, const kj_tuned *tuned)
         kj_store_keep_binary(store, recipe.binary, tuned->binary);
         kj_store_keep_recipe(store, &key, &recipe);
     }
+    KJ_TRY(add_outline(self, &tuned->winner));
     KJ_TRY(if_it_matters(self, kj_store_keep_winner(store, &self->key, &tuned->winner, self->tuning.incumbent)));
     kj_recent_forget(&self->ctx->recent, self->key.family);
     return KJIT_OK;

@@ -1,5 +1,7 @@
 #include "base/dtype.h"
 
+#include "base/half.h"
+
 #include <math.h>
 
 static const char *const names[KJ_DTYPE_COUNT] = {"f16", "bf16", "f32", "f64", "i8",  "i16",
@@ -56,37 +58,6 @@ bool kj_dtype_holds(kj_dtype dtype, int64_t value)
     return value >> (bits - 1) == 0 || value >> (bits - 1) == -1;
 }
 
-/* f16 and bf16 differ only in how their 15 bits are shared between exponent and fraction. */
-static double widen_half(uint16_t bits, int fraction_width)
-{
-    int top_exponent = 0x7fff >> fraction_width, bias = top_exponent / 2;
-    int exponent = (bits & 0x7fff) >> fraction_width, fraction = bits & ((1 << fraction_width) - 1);
-
-    uint64_t unit_bits = (uint64_t)(1023 + (exponent ? exponent : 1) - bias - fraction_width) << 52;
-    double unit;
-    memcpy(&unit, &unit_bits, sizeof unit);
-    double size = unit * (exponent ? fraction + (1 << fraction_width) : fraction);
-    if (exponent == top_exponent)
-        size = fraction ? NAN : INFINITY;
-    return bits & 0x8000 ? -size : size;
-}
-
-static uint16_t narrow_half(double value, int fraction_width)
-{
-    int top_exponent = 0x7fff >> fraction_width, bias = top_exponent / 2;
-    int sign = signbit(value) ? 0x8000 : 0, infinity = top_exponent << fraction_width;
-    if (isnan(value))
-        return (uint16_t)(sign | infinity | 1 << (fraction_width - 1));
-
-    int exponent = ilogb(value) < 1 - bias ? 1 - bias : ilogb(value);
-    if (exponent > bias)
-        return (uint16_t)(sign | infinity);
-
-    /* The leading 1 of the rounded significand adds one to the exponent field, and a carry out of it another. */
-    int significand = (int)rint(ldexp(fabs(value), fraction_width - exponent));
-    return (uint16_t)(sign | (((exponent + bias - 1) << fraction_width) + significand));
-}
-
 void kj_dtype_widen(kj_dtype dtype, const void *from, size_t count, double *to)
 {
     switch (dtype) {
@@ -99,7 +70,7 @@ void kj_dtype_widen(kj_dtype dtype, const void *from, size_t count, double *to)
     case KJ_F16:
     case KJ_BF16:
         for (size_t i = 0; i < count; i++)
-            to[i] = widen_half(((const uint16_t *)from)[i], fraction_bits[dtype]);
+            to[i] = kj_widen_half(((const uint16_t *)from)[i], fraction_bits[dtype]);
     }
 }
 
@@ -115,6 +86,6 @@ void kj_dtype_narrow(kj_dtype dtype, const double *from, size_t count, void *to)
     case KJ_F16:
     case KJ_BF16:
         for (size_t i = 0; i < count; i++)
-            ((uint16_t *)to)[i] = narrow_half(from[i], fraction_bits[dtype]);
+            ((uint16_t *)to)[i] = kj_narrow_half(from[i], fraction_bits[dtype]);
     }
 }

@@ -43,4 +43,7 @@ typedef struct kj_winner {
     kj_effort effort;  /* of all the searches that led to it */
     bool exhaustive;   /* every valid config has been tried */
     bool is_busy;      /* it was timed beside a program that was at work */
+
+    /* For exports, as base/outline.h and base/exam.h write them. Either may be empty; a lookup leaves both so. */
+    kj_blob outline, exam;
 } kj_winner;

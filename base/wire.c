@@ -72,3 +72,46 @@ const char *kj_get_string(kj_reader *wire)
     wire->failed |= !string || string[blob.bytes - 1] != '\0';
     return wire->failed ? "" : string;
 }
+
+void kj_put_number(kj_text *wire, kj_value number)
+{
+    kj_put_int(wire, number.kind == KJ_INT);
+    if (number.kind == KJ_INT)
+        kj_put_int(wire, number.integer);
+    else
+        kj_put_real(wire, number.real);
+}
+
+kj_value kj_get_number(kj_reader *wire)
+{
+    return kj_get_int(wire) ? kj_int(kj_get_int(wire)) : kj_real(kj_get_real(wire));
+}
+
+void kj_put_array(kj_text *wire, const kj_array *array)
+{
+    kj_put_string(wire, array->name);
+    kj_put_int(wire, array->role);
+    kj_put_int(wire, array->dtype);
+    kj_put_int(wire, (int64_t)array->bytes);
+    kj_put_int(wire, array->tuning_bits);
+    kj_put_int(wire, (int64_t)array->shape.rank);
+    for (size_t i = 0; i < array->shape.rank; i++) {
+        kj_put_int(wire, array->shape.dims[i]);
+        kj_put_int(wire, array->strides[i]);
+    }
+}
+
+kj_array kj_get_array(kj_reader *wire)
+{
+    kj_array array = {.name = kj_get_string(wire)};
+    array.role = kj_get_below(wire, KJ_WORKSPACE);
+    array.dtype = kj_get_below(wire, KJ_DTYPE_COUNT);
+    array.bytes = (size_t)kj_get_int(wire);
+    array.tuning_bits = kj_get_int(wire);
+    array.shape.rank = kj_get_below(wire, KJ_MAX_RANK + 1);
+    for (size_t i = 0; i < array.shape.rank; i++) {
+        array.shape.dims[i] = kj_get_int(wire);
+        array.strides[i] = kj_get_int(wire);
+    }
+    return array;
+}

@@ -52,3 +52,7 @@ target_link_libraries(overhead PRIVATE kj_api)
 
 add_executable(store-fill store/fill.c)
 target_link_libraries(store-fill PRIVATE kj_api)
+
+add_executable(export-speed export/main.c)
+target_link_libraries(export-speed PRIVATE kj_api OpenCL::OpenCL)
+target_compile_definitions(export-speed PRIVATE CL_TARGET_OPENCL_VERSION=120)

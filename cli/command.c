@@ -3,8 +3,9 @@
 #include "cli/json.h"
 
 static const kj_command *const COMMANDS[] = {
-    &kj_devices_command, &kj_ops_command,  &kj_run_command,    &kj_tune_command,  &kj_sweep_command,
-    &kj_bench_command,   &kj_show_command, &kj_replay_command, &kj_store_command, &kj_report_command,
+    &kj_devices_command, &kj_ops_command,    &kj_run_command,    &kj_tune_command,
+    &kj_sweep_command,   &kj_bench_command,  &kj_show_command,   &kj_replay_command,
+    &kj_store_command,   &kj_report_command, &kj_export_command,
 };
 
 enum { COMMAND_COUNT = sizeof COMMANDS / sizeof(const kj_command *) };
@@ -22,6 +23,7 @@ static const struct {
     [KJ_FLAG_FORMAT] = {"--format", "FORMAT", "c, store or raw"},
     [KJ_FLAG_NAME] = {"--name", "NAME", "what the files and functions are named after"},
     [KJ_FLAG_NO_SOURCE] = {"--no-source", "", "leave out source, PTX, paths and logs"},
+    [KJ_FLAG_PTX] = {"--ptx", "", "add PTX, which the driver compiles for later GPUs"},
     [KJ_FLAG_WANTED] = {"--wanted", "", "tune what programs have asked for, most used first"},
     [KJ_FLAG_TOTAL] = {"--total", "TIME", "how long the whole sweep may take"},
     [KJ_FLAG_SLURM] = {"--slurm", "", "submit to Slurm; the words after -- go to sbatch"},

@@ -15,6 +15,7 @@ typedef enum kj_flag {
     KJ_FLAG_FORMAT,
     KJ_FLAG_NAME,
     KJ_FLAG_NO_SOURCE,
+    KJ_FLAG_PTX,
     KJ_FLAG_WANTED,
     KJ_FLAG_TOTAL,
     KJ_FLAG_SLURM,
@@ -75,9 +76,8 @@ typedef struct kj_command {
     kjit_status (*run)(kj_call *call);
 } kj_command;
 
-extern const kj_command kj_sweep_command;
 extern const kj_command kj_devices_command, kj_ops_command, kj_run_command, kj_tune_command, kj_bench_command,
-    kj_show_command, kj_replay_command, kj_store_command, kj_report_command;
+    kj_sweep_command, kj_show_command, kj_replay_command, kj_store_command, kj_report_command, kj_export_command;
 
 /* For the details of a command that takes a spec. */
 #define KJ_SPEC_HELP                                                                                                   \

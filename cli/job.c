@@ -51,7 +51,12 @@ static kjit_status resolve_one_size(kj_job *job, const kj_op *op, kj_words keys,
 {
     kj_arena *arena = job->call->arena;
     kj_words inferred = {keys.items, keys.count, 0}, topped = inferred;
-    KJ_TRY(kj_infer_keys(arena, op, sightings, &inferred, &(kj_words){0}));
+    kj_sightings declared = {0}; /* the operands of a fused expression give no sizes */
+    KJ_EACH (seen, sightings)
+        KJ_EACH (decl, op->signature)
+            if (decl->kind == KJ_DECL_ARRAY && kj_same(decl->name, seen->array))
+                KJ_NEED(KJ_PUSH(arena, &declared, *seen));
+    KJ_TRY(kj_infer_keys(arena, op, declared, &inferred, &(kj_words){0}));
     KJ_EACH (range, ranges)
         if (!kj_words_find(inferred, range->key))
             KJ_NEED(KJ_PUSH(arena, &topped, (kj_word){range->key, strstr(range->value, "..") + strlen("..")}));

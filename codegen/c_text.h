@@ -6,6 +6,13 @@
 /* A number as a literal that is safe beside any operator, a string as it is, and a list with commas between. */
 void kj_text_add_c_value(kj_text *text, kj_value value);
 
+/* Any bytes as a string literal, in lines of a readable length; null data as NULL. */
+void kj_text_add_c_bytes(kj_text *text, kj_blob bytes);
+void kj_text_add_c_string(kj_text *text, const char *string);
+
+/* As KJ_F32. */
+void kj_text_add_c_dtype(kj_text *text, kj_dtype dtype);
+
 /* What a slot of an expression is in the source: a variable that holds one element of `dtype`. */
 typedef struct kj_c_variable {
     const char *name;

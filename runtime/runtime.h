@@ -168,6 +168,10 @@ bool kj_program_is_warm(const kj_program *program);
 /* What kj_program_load takes. Waits for the first run, if one is queued. */
 kjit_status kj_program_binary(kj_program *program, kj_arena *arena, kj_blob *out);
 
+/* What `binary`, which must be whole, calls the kernel or the variable of a step that has one. Null if memory ran out.
+ */
+const char *kj_step_symbol(kj_arena *arena, const kj_recipe *recipe, const kj_step *step, kj_blob binary);
+
 /* ---- Stopwatches: the device's time for queued work, added up with no wait for it ---- */
 
 typedef struct kj_stopwatch kj_stopwatch;
@@ -194,6 +198,9 @@ kj_laps kj_stopwatch_read(kj_stopwatch *watch);
 
 /* The facts of a typical GPU of `arch`, such as "sm_90a". Needs no compiler. */
 kjit_status kj_arch_facts(const char *arch, kj_facts *out);
+
+/* NVRTC's exact build, as a device's facts have it. */
+kjit_status kj_cuda_compiler(const char **out);
 
 typedef enum kj_cuda_output { KJ_PTX, KJ_CUBIN } kj_cuda_output;
 

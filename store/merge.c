@@ -50,6 +50,12 @@ static const char ADD_WINNER[] =
     " (SELECT record_ms, kept_us, ms, config, default_ms UNION ALL"
     "  SELECT :record_ms, :kept_us, :ms, :config, :default_ms ORDER BY 1, 2 DESC, 3, 4, 5 LIMIT 1)";
 
+/* Any exam of a stamp serves, and is better than none. */
+static const char ADD_OUTLINE[] =
+    "INSERT INTO outlines (problem, model, stamp, exam, outline) VALUES (" OUR_IDS ", :exam, :outline)"
+    " ON CONFLICT (problem, model, stamp) DO UPDATE SET (exam, outline) = (:exam, :outline)"
+    " WHERE (:exam, :outline) > (exam, outline)";
+
 static const char ADD_WANTED[] = "INSERT INTO wanted (problem, model, stamp, count, asked_us, answered_us)"
                                  " VALUES (" OUR_IDS ", :count, :asked_us, :answered_us)"
                                  " ON CONFLICT (problem, model, stamp) DO UPDATE SET count = max(count, :count),"
@@ -92,6 +98,7 @@ static const passage PASSAGES[] = {
     {NAMED("trials"), ADD_TRIAL},
     {NAMED("winners"), ADD_WINNER},
     {NAMED("former_winners"), ADD_WINNER},
+    {NAMED("outlines"), ADD_OUTLINE},
     {NAMED("wanted"), ADD_WANTED},
     {"SELECT * FROM figures", ADD_FIGURE},
     {"SELECT * FROM binaries WHERE " KJ_IS_SOUND, ADD_BINARY},

@@ -50,7 +50,10 @@ static const char *const QUEUE[] = {
     QUEUE_LOTS("trials", "trial_bytes", "trials"),
     QUEUE_LOTS("wanted", "3 * length(spec) + 200", /* a request is no measurement, and does not go stale */
                "NOT :is_judged AND (problem, model, stamp) IN (SELECT problem, model, stamp FROM wanted)"),
-    QUEUE_LOTS("winners", "3 * length(spec) + 400", "1"),
+    QUEUE_LOTS("winners",
+               "3 * length(spec) + 400 + (SELECT total(length(outline) + length(exam)) FROM outlines AS o"
+               " WHERE (o.problem, o.model, o.stamp) = (lots.problem, lots.model, lots.stamp))",
+               "1"),
 };
 
 static const char DROP_FIGURES[] =
@@ -136,6 +139,10 @@ static kjit_status choose(kj_db *db, const kj_pruning *pruning, kj_pruned *out)
     " UNION SELECT " column " FROM wanted UNION SELECT " column " FROM recipes"                                        \
     " UNION SELECT " column " FROM former_winners);"
 
+static const char DROP_UNUSED_OUTLINES[] =
+    "DELETE FROM outlines WHERE (problem, model, stamp) NOT IN"
+    " (SELECT problem, model, stamp FROM winners UNION SELECT problem, model, stamp FROM former_winners)";
+
 static kjit_status drop_through(kj_db *db, int64_t place)
 {
     static const char *const DROPS[] = {
@@ -146,6 +153,7 @@ static kjit_status drop_through(kj_db *db, int64_t place)
         DROP_BY_LOT("recipes", "winners"),
         DROP_BY_LOT("winners", "winners"),
         DROP_BY_LOT("former_winners", "winners"),
+        DROP_UNUSED_OUTLINES,
         DROP_UNUSED("problems", "problem"),
         DROP_UNUSED("models", "model"),
         DROP_UNUSED("stamps", "stamp"),

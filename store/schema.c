@@ -77,6 +77,16 @@ static const char TABLES[] =
     "CREATE TABLE former_winners (\n" WINNER_COLUMNS "    PRIMARY KEY (problem, model, busy, stamp)\n"
     ") WITHOUT ROWID;"
 
+    /* Apart from the winners, which a plan looks up, since an exam may be large. */
+    "CREATE TABLE outlines (\n"
+    "    problem INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
+    "    model   INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"
+    "    stamp   INTEGER NOT NULL REFERENCES stamps ON DELETE CASCADE,\n"
+    "    outline BLOB NOT NULL,\n"
+    "    exam    BLOB NOT NULL,\n"
+    "    UNIQUE (problem, model, stamp)\n"
+    ");"
+
     "CREATE TABLE wanted (\n"
     "    problem     INTEGER NOT NULL REFERENCES problems ON DELETE CASCADE,\n"
     "    model       INTEGER NOT NULL REFERENCES models ON DELETE CASCADE,\n"

@@ -1,7 +1,7 @@
 #include "store/winners.h"
 
 #include "store/connection.h"
-#include "store/key.h"
+#include "store/outlines.h"
 
 #include <math.h>
 
@@ -127,6 +127,7 @@ static kjit_status keep_winner(kj_db *db, const kj_store_key *key, const kj_winn
     kj_key_ids ids;
     standing held = {0};
     KJ_TRY(kj_key_add(db, key, &ids));
+    KJ_TRY(kj_outline_keep(db, ids, offered));
     KJ_TRY(read_winner(db, key, &scratch, &held));
     if (outranks(beneath, &held))
         held = *beneath;

@@ -2,7 +2,6 @@
 #include "tuner/fill.h"
 
 #include "base/hash.h"
-#include "base/random.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -52,7 +51,7 @@ static void fill_blocks(kj_dtype dtype, kj_random random, size_t total, char *to
     }
 }
 
-static kj_random random_for(const kj_array *array, uint64_t seed)
+kj_random kj_fill_stream(const kj_array *array, uint64_t seed)
 {
     kj_hash hash = kj_hash_then(kj_hash_bytes(&seed, sizeof seed), array->name);
     kj_random random;
@@ -62,7 +61,7 @@ static kj_random random_for(const kj_array *array, uint64_t seed)
 
 void kj_fill_random(const kj_array *array, uint64_t seed, void *to)
 {
-    kj_random random = random_for(array, seed);
+    kj_random random = kj_fill_stream(array, seed);
     size_t item_bytes = kj_dtype_bytes(array->dtype), total = array->bytes / item_bytes;
     if (item_bytes == sizeof(uint16_t))
         fill_shorts(array->dtype, random, total, to);
@@ -110,7 +109,7 @@ kjit_status kj_fill_array(const kj_array *array, kj_fill fill, uint64_t seed, vo
     KJ_SCRATCH(scratch);
     const kj_expr *formula;
     KJ_TRY(bind_formula(&scratch, fill.formula, &formula));
-    kj_random random = random_for(array, seed);
+    kj_random random = kj_fill_stream(array, seed);
     bool is_in_order = is_dense(array);
     for (int64_t i = 0; i < count; i++) {
         const kj_value slots[SLOT_COUNT] = {kj_int(i), kj_real(kj_random_unit(&random))};

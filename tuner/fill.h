@@ -1,6 +1,11 @@
+/* The data that configs are verified on. The test of an export makes the same: see standalone/exam.h. */
 #pragma once
 
+#include "base/random.h"
 #include "codegen/problem.h"
+
+/* The random numbers that an array's values come from. */
+kj_random kj_fill_stream(const kj_array *array, uint64_t seed);
 
 /* Fills `array->bytes` at `to` with random values that depend only on `seed` and the array's name: floats in [-1, 1),
  * 8-bit integers over their whole range, and wider integers in [0, 64). */

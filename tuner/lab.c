@@ -328,6 +328,34 @@ kjit_status kj_lab_binary(kj_lab *lab, const kj_candidate *candidate, kj_arena *
     return KJIT_OK;
 }
 
+/* A user's kernel may need its inputs to make sense. A built-in op takes any, unless it says how to fill them. */
+static bool may_replace_inputs(const kj_tuning *tuning)
+{
+    const kj_problem *problem = tuning->problem;
+    bool has_any = false;
+    for (size_t i = 0; tuning->inputs && i < problem->arguments.count; i++) {
+        if (tuning->inputs[i].data && problem->arguments.items[i].fill.formula)
+            return false;
+        has_any |= tuning->inputs[i].data != NULL;
+    }
+    return has_any && problem->op->is_builtin;
+}
+
+kjit_status kj_lab_exam(kj_lab *lab, const kj_candidate *winner, kj_arena *arena, kj_blob *out)
+{
+    if (may_replace_inputs(lab->tuning)) { /* so that a user's weights stay out of the store */
+        KJ_TRY(do_chore(lab, (kj_order){.kind = KJ_ORDER_REFILL}));
+        for (size_t i = 0; i < lab->setup.case_count; i++) {
+            KJ_TRY(run_case(lab, winner->program, i, run_deadline_ms(lab, winner)));
+            KJ_TRY(do_chore(lab, (kj_order){.kind = KJ_ORDER_LEARN}));
+        }
+    }
+    kj_reply reply;
+    KJ_TRY(kj_worker_ask(&lab->worker, &(kj_order){.kind = KJ_ORDER_EXAM}, COMPILE_DEADLINE_MS, arena, &reply));
+    *out = reply.binary;
+    return KJIT_OK;
+}
+
 void kj_lab_drop(kj_lab *lab, kj_candidate *candidate)
 {
     /* A worker that fails at this is gone, and the program with it. */

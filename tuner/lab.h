@@ -67,5 +67,8 @@ kjit_status kj_lab_verify(kj_lab *lab, kj_candidate *candidate);
 kjit_status kj_lab_time(kj_lab *lab, const kj_candidate *candidate, double budget_ms, double limit_ms, double *out_ms);
 kjit_status kj_lab_binary(kj_lab *lab, const kj_candidate *candidate, kj_arena *arena, kj_blob *out);
 
+/* The exam, as it is stored; empty if there can be none. It comes last, since it may replace the worker's data. */
+kjit_status kj_lab_exam(kj_lab *lab, const kj_candidate *winner, kj_arena *arena, kj_blob *out);
+
 /* Frees the candidate's program, if the lab holds it. The lab need not be up. */
 void kj_lab_drop(kj_lab *lab, kj_candidate *candidate);

@@ -11,34 +11,6 @@ static kjit_status finish_reading(const kj_reader *wire)
     return wire->failed ? KJ_FAIL(KJIT_ERROR_SYSTEM, "a message between tuner and worker is malformed") : KJIT_OK;
 }
 
-static void put_array(kj_text *wire, const kj_array *array)
-{
-    kj_put_string(wire, array->name);
-    kj_put_int(wire, array->role);
-    kj_put_int(wire, array->dtype);
-    kj_put_int(wire, (int64_t)array->bytes);
-    kj_put_int(wire, array->tuning_bits);
-    kj_put_int(wire, (int64_t)array->shape.rank);
-    for (size_t i = 0; i < array->shape.rank; i++) {
-        kj_put_int(wire, array->shape.dims[i]);
-        kj_put_int(wire, array->strides[i]);
-    }
-}
-
-static void get_array(kj_reader *wire, kj_array *out)
-{
-    out->name = kj_get_string(wire);
-    out->role = kj_get_below(wire, KJ_WORKSPACE);
-    out->dtype = kj_get_below(wire, KJ_DTYPE_COUNT);
-    out->bytes = (size_t)kj_get_int(wire);
-    out->tuning_bits = kj_get_int(wire);
-    out->shape.rank = kj_get_below(wire, KJ_MAX_RANK + 1);
-    for (size_t i = 0; i < out->shape.rank; i++) {
-        out->shape.dims[i] = kj_get_int(wire);
-        out->strides[i] = kj_get_int(wire);
-    }
-}
-
 static void put_fill(kj_text *wire, kj_fill fill)
 {
     kj_put_string(wire, fill.formula ? fill.formula : "");
@@ -68,19 +40,13 @@ static kj_margin get_margin(kj_reader *wire)
 
 static void put_case(kj_text *wire, const kj_setup *setup, const kj_case *values)
 {
-    for (size_t i = 0; i < setup->scalar_count; i++) {
-        kj_value scalar = values->scalars[i];
-        kj_put_int(wire, scalar.kind == KJ_INT);
-        if (scalar.kind == KJ_INT)
-            kj_put_int(wire, scalar.integer);
-        else
-            kj_put_real(wire, scalar.real);
-    }
+    for (size_t i = 0; i < setup->scalar_count; i++)
+        kj_put_number(wire, values->scalars[i]);
     for (size_t i = 0; i < setup->array_count; i++)
         kj_put_int(wire, values->is_read[i]);
     kj_put_int(wire, values->is_smaller);
     for (size_t i = 0; values->is_smaller && i < setup->array_count; i++) {
-        put_array(wire, &values->arrays[i]);
+        kj_put_array(wire, &values->arrays[i]);
         put_fill(wire, values->fills[i]);
     }
 }
@@ -88,12 +54,12 @@ static void put_case(kj_text *wire, const kj_setup *setup, const kj_case *values
 static void get_case(kj_reader *wire, const kj_setup *setup, kj_case *out)
 {
     for (size_t i = 0; i < setup->scalar_count; i++)
-        out->scalars[i] = kj_get_int(wire) ? kj_int(kj_get_int(wire)) : kj_real(kj_get_real(wire));
+        out->scalars[i] = kj_get_number(wire);
     for (size_t i = 0; i < setup->array_count; i++)
         out->is_read[i] = kj_get_int(wire);
     out->is_smaller = kj_get_int(wire);
     for (size_t i = 0; out->is_smaller && i < setup->array_count; i++) {
-        get_array(wire, &out->arrays[i]);
+        out->arrays[i] = kj_get_array(wire);
         out->fills[i] = get_fill(wire);
     }
 }
@@ -111,7 +77,7 @@ void kj_setup_write(kj_text *wire, const kj_setup *setup)
     kj_put_int(wire, (int64_t)setup->scalar_count);
     kj_put_int(wire, (int64_t)setup->case_count);
     for (size_t i = 0; i < setup->array_count; i++) {
-        put_array(wire, &setup->arrays[i]);
+        kj_put_array(wire, &setup->arrays[i]);
         put_fill(wire, setup->fills[i]);
         put_margin(wire, setup->margins[i]);
     }
@@ -132,7 +98,7 @@ kjit_status kj_setup_read(kj_reader *wire, kj_setup *out)
     out->scalar_count = kj_get_below(wire, KJ_MAX_VARIABLES + 1);
     out->case_count = kj_get_below(wire, KJ_MAX_CASES + 1);
     for (size_t i = 0; i < out->array_count; i++) {
-        get_array(wire, &out->arrays[i]);
+        out->arrays[i] = kj_get_array(wire);
         out->fills[i] = get_fill(wire);
         out->margins[i] = get_margin(wire);
     }

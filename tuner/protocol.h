@@ -8,7 +8,7 @@
 #include "tuner/channel.h"
 
 enum {
-    KJ_PROTOCOL = 3,      /* changes with anything here but the greeting, whose form is fixed */
+    KJ_PROTOCOL = 4,      /* changes with anything here but the greeting, whose form is fixed */
     KJ_WORKER_SOCKET = 3, /* the worker's descriptor for its end of the channel */
     KJ_MAX_CASES = 3,
 };
@@ -56,6 +56,8 @@ typedef enum kj_order_kind {
     KJ_ORDER_ADOPT,  /* replaces each case's sample by the whole results that were last judged against it */
     KJ_ORDER_TIME,   /* calls kj_measure on `program`, which is staged. Replies with `ms` */
     KJ_ORDER_BINARY, /* replies with the `binary` of `program` */
+    KJ_ORDER_REFILL, /* makes data again for the arrays that were given some */
+    KJ_ORDER_EXAM,   /* replies with the exam as `binary`, which is empty if too much data was given to keep */
     KJ_ORDER_DROP,   /* frees `program` */
 } kj_order_kind;
 

@@ -322,8 +322,10 @@ kjit_status kj_tune(kj_arena *arena, const kj_tuning *tuning, kj_tuned *out)
     KJ_TRY(prepare(&self, &scratch, tuning));
 
     kj_candidate *winner = NULL;
-    kj_blob binary = {0};
+    kj_blob binary = {0}, exam = {0};
     kjit_status status = search_and_race(&self, arena, &winner, &binary);
+    if (status == KJIT_OK && winner && kj_lab_exam(&self.lab, winner, arena, &exam) != KJIT_OK)
+        kj_log("tune: no answers are recorded for exports: %s", kjit_error());
     kj_worker_stop(&self.lab.worker);
 
     /* An interruption fails whatever was waiting for the worker, but is no failure itself. */
@@ -334,7 +336,8 @@ kjit_status kj_tune(kj_arena *arena, const kj_tuning *tuning, kj_tuned *out)
     kj_progress progress = kj_ledger_progress(&self.ledger);
     *out = (kj_tuned){
         .winner.default_ms = progress.default_ms,
-        .binary = binary,
+        .winner.exam = exam,
+        .binary = is_interrupted ? (kj_blob){0} : binary,
         .trials = progress.trials,
         .failed = progress.failed,
         .measured = self.ledger.measured,

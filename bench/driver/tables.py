@@ -2,6 +2,7 @@
 
 from .contenders import CLBLAST, KJIT, LIBXSMM, ONEDNN, OPENBLAS, UNTUNED
 from .data import read_data
+from .exported import Exported
 from .live import Live
 from .overhead import Overhead
 from .race import Race, Target
@@ -24,7 +25,7 @@ def deepbench_gemms() -> list[str]:
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
 
-Tables = dict[str, Race | Startup | Overhead | Scores | Costs | Live | Scale]
+Tables = dict[str, Race | Startup | Overhead | Exported | Scores | Costs | Live | Scale]
 
 OPENCL_TABLES: Tables = {
     "gemm-1024": Race(
@@ -38,6 +39,7 @@ OPENCL_TABLES: Tables = {
         (Target(0.7, (OPENBLAS, ONEDNN)), AHEAD_OF_CLBLAST),
     ),
     "startup": Startup("From process start to result, first and second process", size=256, most_ratio=0.25),
+    "export": Exported("Exported kernels beside kjit", sizes=(64, 256, 1024), least_ratio=0.98),
     "search-scores": Scores("The search on ten recorded spaces", {50: 0.90, 100: 0.96, 200: 0.985}),
     "search-costs": Costs("What the search itself costs", recorded="gemm-rtx3090", listed="hotspot_milo"),
     "search-live": Live("Tuning a 7 by 7 filter until it is nine tenths as fast as the best found", most_budget_s=36),
@@ -69,6 +71,7 @@ CPU_TABLES: Tables = {
     ),
     "cpu-overhead": Overhead("What kjit itself costs", gemm(8, 8, 8), gemm(1024, 1024, 1024), stored_problems=10_000),
     "store-scale": Scale("Commands on a large store", 1_000, 10_000, trials=100, most_growth=1.5, most_mb=500),
+    "cpu-export": Exported("Exported kernels beside kjit", sizes=(8, 64, 256, 1024), least_ratio=0.98, most_ready_ms=5),
 }
 
 TABLES = OPENCL_TABLES | CPU_TABLES

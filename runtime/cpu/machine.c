@@ -1,6 +1,7 @@
 #include "runtime/cpu/machine.h"
 
 #include "base/file.h"
+#include "runtime/cpu/levels.h"
 #include "runtime/runtime.h"
 
 #include <math.h>
@@ -9,11 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* ---- Targets. Each covers those before it. ---- */
+/* ---- Targets. One for each of KJ_CPU_LEVELS, and each covers those before it. ---- */
 
 #if defined(__x86_64__)
-#include <cpuid.h>
-
 /* Spelt out, since older compilers lack the levels' names; and never `native`, which no key could describe. */
 #define V2 "-march=x86-64 -mtune=generic -msse4.2 -mpopcnt"
 #define V3 V2 " -mavx2 -mfma -mf16c -mbmi -mbmi2"
@@ -24,36 +23,14 @@ static const kj_cpu_target TARGETS[] = {
     {"x86-64-v3", V3, 32},
     {"x86-64-v4", V4, 64},
 };
-
-#define HAS __builtin_cpu_supports /* which also asks whether the system saves the registers */
-
-static size_t count_usable_targets(void)
-{
-    unsigned eax, ebx, ecx, edx;
-    bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
-    if (!HAS("sse4.2") || !HAS("popcnt"))
-        return 1;
-    if (!HAS("avx2") || !HAS("fma") || !HAS("bmi") || !HAS("bmi2") || !has_f16c)
-        return 2;
-    return HAS("avx512f") && HAS("avx512vl") && HAS("avx512bw") && HAS("avx512dq") ? 4 : 3;
-}
 #else
 static const kj_cpu_target TARGETS[] = {{"aarch64", "-march=armv8-a", 16}};
-
-static size_t count_usable_targets(void)
-{
-#if defined(__aarch64__)
-    return 1;
-#else
-    return 0;
-#endif
-}
 #endif
 
 kjit_status kj_cpu_find_target(const kj_cpu_target **out)
 {
     const char *names[KJ_COUNT(TARGETS)], *wanted = getenv("KJIT_CPU_TARGET");
-    kj_names usable = {names, count_usable_targets(), 0};
+    kj_names usable = {names, kj_count_cpu_levels(), 0};
     if (!usable.count)
         return KJ_FAIL(KJIT_ERROR_UNAVAILABLE, "it needs an x86-64 or AArch64 processor: use 'opencl'");
     for (size_t i = 0; i < usable.count; i++)

@@ -53,9 +53,13 @@ void kj_stack_unmap(void *top)
 #define SWITCH_AND_CALL "" /* the device does not open */
 #endif
 
+/* Through a macro, since an export gives the function a name of its own. */
+#define QUOTED(text) #text
+#define SYMBOL(name) QUOTED(name)
+#define STACK_CALL SYMBOL(kj_stack_call)
+
 __asm__(".pushsection .text\n"
-        ".globl kj_stack_call; .hidden kj_stack_call; .type kj_stack_call, %function\n"
-        ".p2align 4\n"
-        "kj_stack_call: .cfi_startproc\n" SWITCH_AND_CALL ".cfi_endproc\n"
-        ".size kj_stack_call, . - kj_stack_call\n"
+        ".globl " STACK_CALL "; .hidden " STACK_CALL "; .type " STACK_CALL ", %function\n"
+        ".p2align 4\n" STACK_CALL ": .cfi_startproc\n" SWITCH_AND_CALL ".cfi_endproc\n"
+        ".size " STACK_CALL ", . - " STACK_CALL "\n"
         ".popsection\n");

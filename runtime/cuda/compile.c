@@ -161,6 +161,12 @@ static void destroy_program(void **program)
         kj_nvrtc.nvrtcDestroyProgram(program);
 }
 
+kjit_status kj_cuda_compiler(const char **out)
+{
+    *out = kj_nvrtc.stamp;
+    return kj_nvrtc_find();
+}
+
 kjit_status kj_cuda_compile(kj_arena *arena, const kj_recipe *recipe, const kj_facts *facts, kj_cuda_output output,
                             kj_blob *out)
 {

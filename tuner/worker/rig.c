@@ -3,6 +3,7 @@
 #include "tuner/fill.h"
 #include "tuner/worker/answer.h"
 #include "tuner/worker/guarded.h"
+#include "tuner/worker/sampling.h"
 #include "tuner/worker/sieve.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 
 typedef struct rigged_array {
     uint8_t *pristine; /* null if no case reads it */
+    bool is_given;     /* that is the user's data */
     kj_ptr spare;      /* the same on the device, if that is quicker to restore from; else a null `base` */
     kj_answer answers[KJ_MAX_CASES];
     uint8_t *judged[KJ_MAX_CASES]; /* while an answer is a sample: the results that were last compared with it */
@@ -162,7 +164,20 @@ kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data)
     KJ_TRY(check_size(&rig->setup->arrays[array], data));
     if (rig->arrays[array].pristine)
         memcpy(rig->arrays[array].pristine, data.data, data.bytes);
+    rig->arrays[array].is_given = rig->arrays[array].pristine != NULL;
     return settle_data(rig, array);
+}
+
+kjit_status kj_rig_refill(kj_rig *rig)
+{
+    for (size_t i = 0; i < rig->setup->array_count; i++) {
+        if (!rig->arrays[i].is_given)
+            continue;
+        rig->arrays[i].is_given = false;
+        kj_fill_random(&rig->setup->arrays[i], rig->setup->seed, rig->arrays[i].pristine);
+        KJ_TRY(settle_data(rig, i));
+    }
+    return KJIT_OK;
 }
 
 /* ---- Before a run ---- */
@@ -352,5 +367,51 @@ kjit_status kj_rig_adopt(kj_rig *rig)
             KJ_TRY(share_answer(rig, rigged, i));
         }
     }
+    return KJIT_OK;
+}
+
+/* ---- The exam ---- */
+
+static kjit_status examine_array(const kj_rig *rig, size_t index, size_t case_index, kj_arena *arena,
+                                 kj_exam_array *out)
+{
+    const rigged_array *rigged = &rig->arrays[index];
+    const kj_answer *answer = &rigged->answers[case_index];
+    bool is_own = answer->before && answer->before != rigged->pristine; /* see find_data */
+    kj_fill fill = is_own ? rig->setup->cases[case_index].fills[index] : rig->setup->fills[index];
+    kj_content content = rigged->is_given && !is_own ? KJ_CONTENT_GIVEN : KJ_CONTENT_FILLED;
+    *out = (kj_exam_array){
+        .array = is_own ? *answer->array : rig->setup->arrays[index],
+        .content = answer->before ? content : KJ_CONTENT_POISON,
+        .state = kj_fill_stream(answer->array, rig->setup->seed).state,
+        .formula = fill.formula ? fill.formula : "",
+    };
+    return answer->want ? kj_answer_sample(arena, answer, out) : KJIT_OK;
+}
+
+kjit_status kj_rig_exam(const kj_rig *rig, kj_arena *arena, kj_blob *out)
+{
+    const kj_setup *setup = rig->setup;
+    kj_exam exam = {0};
+    size_t given_bytes = 0;
+    for (size_t i = 0; i < setup->array_count; i++) {
+        exam.given[i] = (kj_blob){rig->arrays[i].pristine, rig->arrays[i].is_given ? setup->arrays[i].bytes : 0};
+        given_bytes += exam.given[i].bytes;
+    }
+    *out = (kj_blob){0};
+    if (given_bytes > KJ_MAX_EXAM_BYTES)
+        return KJIT_OK;
+
+    for (size_t each = 0; each < setup->case_count; each++) {
+        kj_exam_case next = {.scalars = {(kj_value *)setup->cases[each].scalars, setup->scalar_count, 0}};
+        KJ_NEED(next.arrays.items = KJ_NEW(arena, kj_exam_array, setup->array_count));
+        for (; next.arrays.count < setup->array_count; next.arrays.count++)
+            KJ_TRY(examine_array(rig, next.arrays.count, each, arena, &next.arrays.items[next.arrays.count]));
+        KJ_NEED(KJ_PUSH(arena, &exam.cases, next));
+    }
+    kj_text wire = {.arena = arena};
+    kj_exam_write(&wire, &exam);
+    KJ_NEED(!wire.failed);
+    *out = (kj_blob){wire.data, wire.length};
     return KJIT_OK;
 }

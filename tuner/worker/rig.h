@@ -13,6 +13,9 @@ kjit_status kj_rig_open(kj_arena *arena, kj_device *device, const kj_setup *setu
 /* Replaces the data that was made for an array, except where a smaller case has a fill. */
 kjit_status kj_rig_set_input(kj_rig *rig, size_t array, kj_blob data);
 
+/* Makes data again for each array that was given some. The answers must then be learnt anew. */
+kjit_status kj_rig_refill(kj_rig *rig);
+
 /* Readies the buffers for a run of `recipe` in one of the cases: restores what it reads, poisons the rest and its
  * workspace, and writes the guard zones. So nothing that one run does can reach the next. */
 kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index, kj_bindings *out);
@@ -32,3 +35,6 @@ kjit_status kj_rig_expect(kj_rig *rig, size_t array, kj_blob data, bool *is_tell
 
 /* Replaces each case's sample by the whole results that were last judged against it. */
 kjit_status kj_rig_adopt(kj_rig *rig);
+
+/* Once the answers are whole: the exam, as it is stored. Empty if more data was given than an exam may hold. */
+kjit_status kj_rig_exam(const kj_rig *rig, kj_arena *arena, kj_blob *out);

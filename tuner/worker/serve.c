@@ -152,6 +152,10 @@ static kjit_status obey(server *self, const kj_order *order, kj_arena *arena, kj
         return kj_rig_judge(self->rig, &reply->outcome);
     case KJ_ORDER_ADOPT:
         return kj_rig_adopt(self->rig);
+    case KJ_ORDER_REFILL:
+        return kj_rig_refill(self->rig);
+    case KJ_ORDER_EXAM:
+        return kj_rig_exam(self->rig, arena, &reply->binary);
     default:
         return obey_for_program(self, order, arena, reply);
     }

@@ -1,0 +1,20 @@
+# Build this folder by itself and run ctest, or add it to a project with add_subdirectory and link `exported`.
+cmake_minimum_required(VERSION 3.13)
+project(exported LANGUAGES C)
+
+find_package(Threads REQUIRED)
+add_library(exported STATIC exported.c)
+set_target_properties(exported PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON)
+target_compile_options(exported PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+target_include_directories(exported PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(exported PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    enable_testing()
+    add_executable(exported_test exported_test.c)
+    set_target_properties(exported_test PROPERTIES C_STANDARD 11)
+    target_compile_options(exported_test PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+    target_link_libraries(exported_test PRIVATE exported)
+    add_test(NAME exported COMMAND exported_test)
+    set_tests_properties(exported PROPERTIES SKIP_RETURN_CODE 77)
+endif()
