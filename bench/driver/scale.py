@@ -17,6 +17,11 @@ COMMANDS = {
     "store merge, into a new store": "store merge ../full.db --store merged.db",
     "store merge, again": "store merge ../full.db --store merged.db",
     "store list": "store list --json --store ../full.db",
+    "report, as a page": "report -o report.html --store ../full.db",
+    "report, as CSV": "report -o trials.csv --store ../full.db",
+    "export, as C": "export --format c -o c --store ../full.db",
+    "export, as a store": "export --format store -o store --store ../full.db",
+    "export, raw": "export --format raw -o raw --store ../full.db",
 }
 
 

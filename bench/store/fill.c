@@ -6,6 +6,7 @@
  * configs, and a winner as like the first of them as is valid, with its own recipe but the first problem's binary. */
 #include "api/module.h"
 #include "api/request.h"
+#include "codegen/outline.h"
 #include "store/connection.h"
 #include "store/key.h"
 
@@ -98,6 +99,13 @@ static kjit_status add_problem(kj_store *store, const pattern *shared, int seria
     KJ_TRY(kj_choice_to_store(&scratch, &choice, facts, &recipe));
     kj_store_keep_binary(store, recipe.binary, shared->binary);
     kj_store_keep_recipe(store, &key, &recipe);
+
+    kj_outline outline;
+    kj_text wire = {.arena = &scratch};
+    KJ_TRY(kj_problem_outline(&scratch, problem, facts, &outline));
+    kj_outline_write(&wire, &outline);
+    KJ_NEED(!wire.failed);
+    winner.outline = (kj_blob){wire.data, wire.length};
     return kj_store_keep_winner(store, &key, &winner, NULL);
 }
 
