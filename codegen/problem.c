@@ -197,6 +197,12 @@ static kjit_status resolve_array(kj_resolver *r, const kj_decl *decl)
     KJ_TRY(kj_eval_argument(r->arena, decl, problem->scope, &argument));
     KJ_TRY(kj_check_sighting(r->arena, problem, decl, r->sightings, r->sources, &argument));
     KJ_NEED(KJ_PUSH(r->arena, &problem->arguments, argument));
+
+    /* A fused expression's operands follow the op's own inputs, wherever it was declared. */
+    kj_argument *at = &problem->arguments.items[problem->arguments.count - 1];
+    for (; argument.array.role == KJ_IN && at > problem->arguments.items && at[-1].fused_by; at--)
+        *at = at[-1];
+    *at = argument;
     return KJIT_OK;
 }
 

@@ -53,7 +53,7 @@ static size_t count_keys(const kj_op *op, kj_names columns)
 {
     size_t count = 0;
     KJ_EACH (decl, op->signature)
-        count += kj_find_name(columns, decl->name) >= 0;
+        count += decl->name && kj_find_name(columns, decl->name) >= 0;
     return count;
 }
 

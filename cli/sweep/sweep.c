@@ -87,7 +87,8 @@ static kjit_status take_sbatch_options(kj_call *call, kj_names *out)
     call->words.count -= call->trailing_words;
     for (size_t i = 0; i < call->trailing_words; i++) {
         const char *word = call->words.items[call->words.count + i];
-        KJ_NEED(kj_same(word, kj_flag_name(KJ_FLAG_JSON)) || KJ_PUSH(call->arena, out, word));
+        kj_names *list = kj_same(word, kj_flag_name(KJ_FLAG_JSON)) ? &call->flags[KJ_FLAG_JSON] : out;
+        KJ_NEED(KJ_PUSH(call->arena, list, word));
     }
     return KJIT_OK;
 }

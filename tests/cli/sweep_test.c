@@ -74,8 +74,9 @@ START_TEST(a_problem_that_fails_does_not_stop_the_rest)
     write_saxpy("saxpy.cl");
     WRITE_FLOATS("x.npy", "(2,)", 1, 2);
     WRITE_FLOATS("right.npy", "(2,)", 3, 6);
-    WRITE_FLOATS("wrong.npy", "(3,)", 1, 1, 1);
-    write_text("s.txt", "saxpy.cl --in x=wrong.npy --in y=wrong.npy --expect y=wrong.npy\n"
+    WRITE_FLOATS("wrong.npy", "(3,)", 4, 3, 3);
+    WRITE_FLOATS("ones.npy", "(3,)", 1, 1, 1);
+    write_text("s.txt", "saxpy.cl --in x=ones.npy --in y=ones.npy --expect y=wrong.npy\n"
                         "saxpy.cl --in x=x.npy --in y=x.npy --expect y=right.npy\n"
                         "gemm m=8 n=8 k=8\ngemm m=9 n=9 k=9 --device cuda\n");
     result ended = shell(SWEEP "--evals 1 --json");
@@ -83,7 +84,7 @@ START_TEST(a_problem_that_fails_does_not_stop_the_rest)
     json_t *answer = document(ended);
     assert_counts(answer, 2, 1, 1, 0);
     ck_assert_str_eq(string(problem(answer, 0), "where"), "s.txt:1");
-    assert_contains(string(problem(answer, 0), "reason"), "y[0] is 3, but should be 1");
+    assert_contains(string(problem(answer, 0), "reason"), "y[0] is 3, but should be 4");
     ck_assert_str_eq(string(problem(answer, 1), "device"), "opencl:0");
     ck_assert_str_eq(string(problem(answer, 2), "device"), "cpu");
 }

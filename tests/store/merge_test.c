@@ -33,13 +33,15 @@ static void keep_something(kj_store *store)
                         roll(3) == 0,
                         .family = "gemm",
                         .flops = roll(3),
-                        .bytes = roll(2),
+                        .bytes = 1 + roll(2),
                         .file = roll(2) ? "/" : NULL};
     const char *config = kj_format(arena, "TILE=%d", roll(3));
     kj_hash binary = {{(uint8_t)roll(4)}};
     kj_blob data = {&"abc"[roll(2)], 1 + (size_t)roll(2)};
     kj_outcome outcome = roll(2) ? KJ_PASSED : KJ_HUNG + roll(2);
     kj_winner winner = {config, 1 + roll(3), roll(2), {roll(9), roll(9)}, .exhaustive = roll(4) == 0};
+    winner.outline = data;
+    winner.exam = (kj_blob){"xy", (size_t)roll(3)};
 
     assert_ok(kj_store_keep_trial(store, &key, &(kj_trial){config, outcome, 1 + roll(2), data.data, roll(2)}));
     if (roll(2))
