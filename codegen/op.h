@@ -55,6 +55,12 @@ typedef struct kj_decl {
 
 typedef KJ_LIST(kj_decl) kj_decls;
 
+static inline bool kj_decl_is_key(const kj_decl *decl)
+{
+    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_OPTION || decl->kind == KJ_DECL_SCALAR ||
+           decl->kind == KJ_DECL_FUSED;
+}
+
 /* The source of a template and the pragmas that act while it is expanded; see codegen/body.h. */
 typedef KJ_LIST(struct kj_node) kj_body;
 

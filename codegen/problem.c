@@ -10,12 +10,6 @@
 
 enum { DEFAULT_ALIGN_BYTES = 16, MAX_ALIGN_BYTES = 128 };
 
-static bool is_key(const kj_decl *decl)
-{
-    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_OPTION || decl->kind == KJ_DECL_SCALAR ||
-           decl->kind == KJ_DECL_FUSED;
-}
-
 static int by_key(const void *a, const void *b)
 {
     return strcmp(((const kj_word *)a)->key, ((const kj_word *)b)->key);
@@ -27,7 +21,7 @@ static kjit_status sort_keys(kj_resolver *r)
     const kj_op *op = r->problem->op;
     kj_names known = {0}, variants = {0};
     KJ_EACH (decl, op->signature) {
-        if (is_key(decl))
+        if (kj_decl_is_key(decl))
             KJ_NEED(KJ_PUSH(r->arena, &known, decl->name));
         if (decl->kind == KJ_DECL_FUSED)
             KJ_TRY(kj_survey_fused(r, decl, &known));

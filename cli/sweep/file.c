@@ -10,7 +10,8 @@ typedef struct reader {
     kj_arena *arena;
     const char *path;
     kj_text defaults;
-    bool has_default_op;
+    const char *default_op; /* or null */
+    KJ_LIST(const kj_op *) builtins;
     kj_faults *faults;
     kj_entries *entries;
 } reader;
@@ -49,33 +50,44 @@ static bool is_key(const char *name)
     return !*name;
 }
 
-static size_t count_keys(const kj_op *op, kj_names columns)
+/* The key that a heading spells, in any case; or null. */
+static const char *find_key(const kj_op *op, const char *column)
 {
-    size_t count = 0;
     KJ_EACH (decl, op->signature)
-        count += decl->name && kj_find_name(columns, decl->name) >= 0;
-    return count;
+        if (kj_decl_is_key(decl) && strcasecmp(decl->name, column) == 0)
+            return decl->name;
+    return NULL;
+}
+
+static kjit_status skim_builtins(reader *r)
+{
+    kj_names names = {0};
+    KJ_TRY(kj_builtin_ops(r->arena, &names));
+    KJ_EACH (name, names) {
+        const kj_op *op;
+        KJ_TRY(kj_op_skim(r->arena, *name, &op));
+        KJ_NEED(KJ_PUSH(r->arena, &r->builtins, op));
+    }
+    return KJIT_OK;
 }
 
 /* The built-in op that has more of the columns among its keys than any other. */
 static kjit_status guess_op(reader *r, const kj_csv *table)
 {
-    kj_names names = {0};
     const char *best = NULL;
     size_t most = 0;
-    KJ_TRY(kj_builtin_ops(r->arena, &names));
-    KJ_EACH (name, names) {
-        const kj_op *op;
-        KJ_TRY(kj_op_skim(r->arena, *name, &op));
-        size_t count = count_keys(op, table->columns);
-        best = count > most ? *name : count == most ? NULL : best;
+    KJ_EACH (op, r->builtins) {
+        size_t count = 0;
+        KJ_EACH (column, table->columns)
+            count += find_key(*op, *column) != NULL;
+        best = count > most ? (*op)->name : count == most ? NULL : best;
         most = count > most ? count : most;
     }
     if (!best)
         return KJ_BAD_INPUT("%s:%d: the columns don't tell the op; add the column 'op', or name it after the file, as "
                             "in 'kjit sweep %s gemm'",
                             r->path, table->header_line, r->path);
-    kj_text_add_cell(&r->defaults, NULL, best);
+    kj_text_add_cell(&r->defaults, NULL, r->default_op = best);
     return KJIT_OK;
 }
 
@@ -91,15 +103,24 @@ static void add_column(kj_text *line, const char *column, const char *cell)
     kj_text_add_cell(line, space ? space + 1 : NULL, cell);
 }
 
+static const char *spell_column(const reader *r, const char *op_name, const char *column)
+{
+    KJ_EACH (op, r->builtins)
+        if (op_name && kj_same((*op)->name, op_name) && find_key(*op, column))
+            return find_key(*op, column);
+    return column;
+}
+
 static kjit_status take_row(reader *r, kj_names columns, const kj_csv_row *row)
 {
     kj_text line = {.arena = r->arena};
+    const char *op = r->default_op;
     for (size_t i = 0; i < columns.count; i++)
         if (*row->cells[i] && is_op_column(columns.items[i]))
-            kj_text_add_cell(&line, NULL, row->cells[i]);
+            kj_text_add_cell(&line, NULL, op = row->cells[i]);
     for (size_t i = 0; i < columns.count; i++)
         if (*row->cells[i] && !is_op_column(columns.items[i]) && *columns.items[i] != '#')
-            add_column(&line, columns.items[i], row->cells[i]);
+            add_column(&line, spell_column(r, op, columns.items[i]), row->cells[i]);
     return take_line(r, row->line, kj_text_string(&line));
 }
 
@@ -117,7 +138,8 @@ static kjit_status read_table(reader *r, char *text)
     kj_csv table;
     blank_comments(text);
     KJ_TRY(kj_csv_parse(r->arena, r->path, text, &table));
-    bool has_op = r->has_default_op;
+    KJ_TRY(skim_builtins(r));
+    bool has_op = r->default_op;
     KJ_EACH (column, table.columns) {
         if (!strchr("#-", **column) && !is_key(*column))
             return KJ_BAD_INPUT("%s:%d: the column '%s' is no key; start its name with '#' to have it ignored", r->path,
@@ -151,7 +173,7 @@ static kjit_status read_defaults(reader *r, kj_names words)
         const char *value = word->value;
         if (!word->key && strchr(value, '.')) /* a template, which is not to be looked for beside the file */
             KJ_NEED(value = kj_store_anchor(r->arena, value));
-        r->has_default_op |= !word->key;
+        r->default_op = word->key ? r->default_op : value;
         kj_text_add_cell(&r->defaults, word->key, value);
     }
     return KJIT_OK;

@@ -34,7 +34,7 @@ static void keep_something(kj_store *store)
                         .family = "gemm",
                         .flops = roll(3),
                         .bytes = 1 + roll(2),
-                        .file = roll(2) ? "/" : NULL};
+                        .file = roll(4) ? "/" : NULL};
     const char *config = kj_format(arena, "TILE=%d", roll(3));
     kj_hash binary = {{(uint8_t)roll(4)}};
     kj_blob data = {&"abc"[roll(2)], 1 + (size_t)roll(2)};
