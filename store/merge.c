@@ -37,7 +37,9 @@ static const char ADD_TRIAL[] =
     " ON CONFLICT (problem, model, stamp, busy, config) DO UPDATE SET tried_us = min(tried_us, :tried_us),"
     " (kept_us, outcome, ms, spent_ms, reason) ="
     " (SELECT kept_us, outcome, ms, spent_ms, reason UNION ALL"
-    "  SELECT :kept_us, :outcome, :ms, :spent_ms, :reason ORDER BY 1 DESC, 2, 3, 4, 5 LIMIT 1)";
+    "  SELECT :kept_us, :outcome, :ms, :spent_ms, :reason ORDER BY 1 DESC, 2, 3, 4, 5 LIMIT 1)"
+    " WHERE (tried_us, kept_us, outcome, ms, spent_ms, reason) IS NOT" /* which spares a repeated merge the sorting */
+    " (:tried_us, :kept_us, :outcome, :ms, :spent_ms, :reason)";
 
 /* Winners meet only those of their own stamp, so all of them gather among the former ones until the merge ends. */
 static const char ADD_WINNER[] =

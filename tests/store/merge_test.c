@@ -33,8 +33,8 @@ static void keep_something(kj_store *store)
                         roll(3) == 0,
                         .family = "gemm",
                         .flops = roll(3),
-                        .bytes = 1 + roll(2),
-                        .file = roll(4) ? "/" : NULL};
+                        .bytes = roll(2),
+                        .file = roll(2) ? "/" : NULL};
     const char *config = kj_format(arena, "TILE=%d", roll(3));
     kj_hash binary = {{(uint8_t)roll(4)}};
     kj_blob data = {&"abc"[roll(2)], 1 + (size_t)roll(2)};
@@ -115,6 +115,9 @@ START_TEST(order_grouping_and_repetition_do_not_matter)
 
 START_TEST(every_column_of_every_table_is_carried)
 {
+    kj_store *store = open_store_at("part", KJ_STORE_DURABLE); /* since among those drawn, an absent value wins a tie */
+    keep_passed(store, &(kj_store_key){"described", &FACTS, .flops = 1, .bytes = 1, .file = "/"}, "TILE=1", 1);
+    kj_store_close(store);
     for (int i = 0; i < 4; i++) {
         draw_store("part");
         MERGE("whole", "part");
