@@ -87,12 +87,14 @@ class Cuda:
     def upload(self, data: bytes) -> int:
         memory = c.c_uint64()
         check(self.cu.cuMemAlloc_v2(c.byref(memory), Size(len(data))))
-        check(self.cu.cuMemcpyHtoDAsync_v2(memory, data, Size(len(data)), None) or self.cu.cuStreamSynchronize(None))
+        check(self.cu.cuMemcpyHtoDAsync_v2(memory, data, Size(len(data)), None))
+        check(self.cu.cuStreamSynchronize(None))
         return memory.value
 
     def download(self, memory: int, size: int) -> bytes:
         data = c.create_string_buffer(size)
-        check(self.cu.cuMemcpyDtoHAsync_v2(data, Pointer(memory), Size(size), None) or self.cu.cuStreamSynchronize(None))
+        check(self.cu.cuMemcpyDtoHAsync_v2(data, Pointer(memory), Size(size), None))
+        check(self.cu.cuStreamSynchronize(None))
         return data.raw
 
     def launch(self, step: Json, grid: list[int], args: list[bytes]) -> None:
