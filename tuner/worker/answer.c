@@ -117,6 +117,16 @@ bool kj_answer_study(kj_answer *answer)
     return is_telling;
 }
 
+bool kj_holds_poison(const kj_array *array, const uint8_t *data)
+{
+    size_t item_bytes = kj_dtype_bytes(array->dtype);
+    size_t span = kj_dtype_is_float(array->dtype) ? array->bytes / item_bytes : 0;
+    for (size_t i = 0; i < span; i++)
+        if (bits_at(data, i, item_bytes) == poison_bits(item_bytes))
+            return true;
+    return false;
+}
+
 kjit_status kj_check_written(const kj_answer *answer)
 {
     const kj_array *array = answer->array;

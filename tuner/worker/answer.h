@@ -30,6 +30,9 @@ void kj_answer_expect(kj_answer *answer, const uint8_t *buffer);
 /* Works out `rms` from `want`, and says whether the run made any result that is a finite number other than 0. */
 bool kj_answer_study(kj_answer *answer);
 
+/* Whether `data`, which is the array's, has a NaN with the bits of poison. */
+bool kj_holds_poison(const kj_array *array, const uint8_t *data);
+
 /* Fails if the reference left part of a float output as it was poisoned. */
 kjit_status kj_check_written(const kj_answer *answer);
 

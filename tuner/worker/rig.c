@@ -295,6 +295,15 @@ static kjit_status share_answer(kj_rig *rig, const rigged_array *rigged, size_t 
     return kj_device_write(rig->device, rigged->wants[case_index], answer->want, answer->array->bytes);
 }
 
+/* Arithmetic hands such a NaN on to the results, which then look unwritten. */
+static bool is_given_poison(const kj_rig *rig)
+{
+    for (size_t i = 0; i < rig->setup->array_count; i++)
+        if (rig->arrays[i].is_given && kj_holds_poison(&rig->setup->arrays[i], rig->arrays[i].pristine))
+            return true;
+    return false;
+}
+
 kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outcome *outcome)
 {
     KJ_TRY(check_guards_and_inputs(rig, outcome));
@@ -311,9 +320,9 @@ kjit_status kj_rig_learn(kj_rig *rig, bool is_sample, bool *is_telling, kj_outco
         KJ_TRY(share_answer(rig, &rig->arrays[i], rig->staged_case));
     }
 
-    /* Results that tell nothing have an error of their own, and may be an input's NaN that looks like poison. */
+    bool can_tell_unwritten = !is_given_poison(rig);
     *outcome = KJ_WRONG;
-    for (size_t i = 0; *is_telling && i < rig->setup->array_count; i++)
+    for (size_t i = 0; can_tell_unwritten && i < rig->setup->array_count; i++)
         if (rig->arrays[i].answers[rig->staged_case].want)
             KJ_TRY(kj_check_written(&rig->arrays[i].answers[rig->staged_case]));
     *outcome = KJ_PASSED;
