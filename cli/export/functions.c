@@ -188,8 +188,9 @@ static kjit_status add_functions(kj_arena *arena, const size_t *places, size_t c
         for (size_t each = 0; each < count; each++)
             if (runs(&function, &out->groups.items[places[each]].picks->outline))
                 KJ_NEED(KJ_PUSH(arena, &function.groups, places[each]));
-        qsort_r(function.groups.items, function.groups.count, sizeof(size_t), compare_rows,
-                &(row_order){out, &function});
+        if (function.groups.count > 1)
+            qsort_r(function.groups.items, function.groups.count, sizeof(size_t), compare_rows,
+                    &(row_order){out, &function});
         KJ_TRY(name_function(arena, &function));
         KJ_NEED(KJ_PUSH(arena, &out->functions, function));
     }
