@@ -102,12 +102,17 @@ void stock_hostile(const char *text)
     kj_store_close(store);
 }
 
-void run_sql(const char *sql)
+void run_sql_in(const char *path, const char *sql)
 {
     sqlite3 *db;
-    ck_assert_int_eq(sqlite3_open("store.db", &db), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_open(path, &db), SQLITE_OK);
     ck_assert_msg(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK, "%s", sqlite3_errmsg(db));
     sqlite3_close(db);
+}
+
+void run_sql(const char *sql)
+{
+    run_sql_in("store.db", sql);
 }
 
 /* The store's own calls would take a transaction for each row, so they make only the first winner. */

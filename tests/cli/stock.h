@@ -18,3 +18,4 @@ void stock_hostile(const char *text);
 void stock_many(int problems, int trials);
 
 void run_sql(const char *sql);
+void run_sql_in(const char *path, const char *sql);

@@ -1,7 +1,7 @@
 /* Merging, pruning and system stores, on what real searches leave. */
+#include "tests/cli/stock.h"
 #include "tests/cli/user.h"
 
-#include <sqlite3.h>
 #include <stdlib.h>
 
 #define GEMM "gemm m=8 n=8 k=8 --device cpu "
@@ -10,14 +10,6 @@
 static double count(json_t *answer, const char *part, const char *what)
 {
     return number(json_object_get(answer, part), what);
-}
-
-static void run_sql(const char *sql)
-{
-    sqlite3 *store;
-    ck_assert_int_eq(sqlite3_open("kjit/store.db", &store), SQLITE_OK);
-    ck_assert_int_eq(sqlite3_exec(store, sql, NULL, NULL, NULL), SQLITE_OK);
-    sqlite3_close(store);
 }
 
 START_TEST(task_goes_on_from_a_system_store_and_is_merged_back)
@@ -54,7 +46,7 @@ START_TEST(stale_results_go_and_those_that_cannot_be_judged_stay)
     ck_assert(count(pruned, "holds", "trials") == 2 && number(pruned, "unjudged") == 1);
 
     write_saxpy("saxpy.cl");
-    run_sql("UPDATE stamps SET driver = 'older'");
+    run_sql_in("kjit/store.db", "UPDATE stamps SET driver = 'older'");
     ck_assert_double_eq(count(ask("kjit store prune --stale --dry-run"), "holds", "problems"), 0);
 
     hide_devices();
