@@ -83,7 +83,7 @@ static inline kj_ptr kj_memory_of(const kj_run *run, const kj_arg *arg)
     return (kj_ptr){start.base, start.offset_bytes + kj_word(run, arg->value)};
 }
 
-static inline uintptr_t kj_address(kj_ptr ptr)
+KJ_OPTIONAL static inline uintptr_t kj_address(kj_ptr ptr)
 {
     return (uintptr_t)ptr.base + ptr.offset_bytes;
 }

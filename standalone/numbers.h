@@ -22,7 +22,7 @@ typedef enum kj_dtype {
     KJ_DTYPE_COUNT
 } kj_dtype;
 
-static inline bool kj_is_float(kj_dtype dtype)
+KJ_OPTIONAL static inline bool kj_is_float(kj_dtype dtype)
 {
     return dtype <= KJ_F64;
 }
@@ -65,7 +65,7 @@ static inline double kj_widen(kj_dtype dtype, uint64_t bits)
 
 /* Each checks a number that a call has led to, and gives its word. */
 
-static inline kjit_status kj_put_real(double value, kj_dtype dtype, uint64_t *out)
+KJ_OPTIONAL static inline kjit_status kj_put_real(double value, kj_dtype dtype, uint64_t *out)
 {
     *out = kj_narrow(dtype, value);
     if (isinf(kj_widen(dtype, *out)) && !isinf(value))
@@ -73,7 +73,7 @@ static inline kjit_status kj_put_real(double value, kj_dtype dtype, uint64_t *ou
     return KJIT_OK;
 }
 
-static inline kjit_status kj_put_integer(int64_t value, kj_dtype dtype, uint64_t *out)
+KJ_OPTIONAL static inline kjit_status kj_put_integer(int64_t value, kj_dtype dtype, uint64_t *out)
 {
     int64_t top = value >> (8 * kj_item_bytes(dtype) - 1);
     *out = (uint64_t)value;
@@ -82,7 +82,7 @@ static inline kjit_status kj_put_integer(int64_t value, kj_dtype dtype, uint64_t
     return KJIT_OK;
 }
 
-static inline kjit_status kj_put_count(int64_t value, int64_t most, size_t unit_bytes, uint64_t *out)
+KJ_OPTIONAL static inline kjit_status kj_put_count(int64_t value, int64_t most, size_t unit_bytes, uint64_t *out)
 {
     *out = (uint64_t)value * unit_bytes;
     if (value < 0 || value > most)

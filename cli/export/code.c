@@ -6,6 +6,15 @@
 
 /* ---- Compiling ---- */
 
+/* The writers take a recipe as a store gives it, where a range is a variable like any other. */
+static kjit_status as_if_stored(kj_arena *arena, kj_recipe *recipe)
+{
+    kj_text wire = {.arena = arena};
+    kj_recipe_write(&wire, recipe);
+    KJ_NEED(!wire.failed);
+    return kj_recipe_read(arena, &(kj_reader){.rest = {wire.data, wire.length}}, recipe);
+}
+
 /* A winner's recipe is made from the facts that it was tuned with. */
 static kjit_status generate(kj_export *export, const kj_pick *pick, kj_arena *arena, kj_code *out)
 {
@@ -19,7 +28,8 @@ static kjit_status generate(kj_export *export, const kj_pick *pick, kj_arena *ar
     KJ_TRY(kj_problem_space(arena, problem, &outline->facts, &space));
     KJ_TRY(pick->listed ? kj_config_parse(&space, out->config, &config) : kj_space_default(&space, 0, &config));
     KJ_NEED(out->config = kj_config_text(arena, &space, &config));
-    return kj_generate(arena, problem, &outline->facts, &space, &config, &out->recipe);
+    KJ_TRY(kj_generate(arena, problem, &outline->facts, &space, &config, &out->recipe));
+    return as_if_stored(arena, &out->recipe);
 }
 
 /* Another compiler's binary would be unverified. */

@@ -1,6 +1,8 @@
 /* Exports as C, built and run by programs of their own: on the processor, on PoCL and on the emulated CUDA driver. */
 #include "tests/cli/shipping.h"
 
+#include <stdlib.h>
+
 #define OPEN(name) #name "_context *" #name "; CALL(" #name ", open(DEVICE, &" #name "));\n"
 
 static void assert_passes(const char *folder, const char *wrapper, int problems)
@@ -138,6 +140,13 @@ START_TEST(two_exports_link_into_one_cxx_program)
     assert_contains(ended.out, "1 one_gemm: the array 'a' is not aligned to 16 bytes");
 }
 
+START_TEST(clang_has_no_warning_either)
+{
+    use_device(_i);
+    tune("gemm m=8 n=8 k=8");
+    assert_status(shell("kjit export -o k && clang -std=c11 -Wall -Wextra -Werror -fsyntax-only k/*.c"), 0);
+}
+
 /* ---- Choosing ---- */
 
 START_TEST(each_signature_has_a_function_that_picks_the_narrowest_problem)
@@ -223,6 +232,15 @@ START_TEST(an_architecture_without_a_winner_gets_its_default_marked_untuned)
     assert_contains(unchecked.out, "no answers were recorded");
 }
 
+START_TEST(the_default_of_a_range_runs_on_another_architecture)
+{
+    use_device(CUDA);
+    tune("'" SAMPLES "/all.cu' n=17..32");
+    ask("kjit export --arch sm_90 -o k");
+    build_export_test("k");
+    assert_passes("k", "KJIT_EMULATED_ARCH=90", 1);
+}
+
 START_TEST(another_opencl_driver_builds_the_source)
 {
     use_device(OPENCL);
@@ -301,6 +319,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, another_opencl_driver_builds_the_source);
     tcase_add_test(tests, its_cmake_project_passes_and_fails_once_a_result_is_wrong);
     tcase_add_test(tests, a_users_names_and_inputs_are_only_data);
+    if (system("command -v clang >/dev/null") == 0)
+        tcase_add_loop_test(tests, clang_has_no_warning_either, CPU, devices);
+    else
+        skip_tests("building an export with clang", "it is not on the PATH");
 #ifdef __x86_64__
     tcase_add_test(tests, a_processor_gets_only_instructions_that_it_has);
 #endif
@@ -309,4 +331,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tensor_maps_and_clusters_follow_a_range);
     tcase_add_test(tests, a_cubin_serves_its_own_family_and_ptx_is_offered_to_later_ones);
     tcase_add_test(tests, an_architecture_without_a_winner_gets_its_default_marked_untuned);
+    tcase_add_test(tests, the_default_of_a_range_runs_on_another_architecture);
 }

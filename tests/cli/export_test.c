@@ -2,8 +2,8 @@
 #include "base/outline.h"
 #include "store/export.h"
 #include "tests/cli/shipping.h"
+#include "tests/cli/stock.h"
 
-#include <sqlite3.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -19,14 +19,6 @@
 #endif
 
 static const char *const FORMATS[] = {"c", "store", "raw"};
-
-static void run_sql(const char *path, const char *sql)
-{
-    sqlite3 *db;
-    ck_assert_int_eq(sqlite3_open(path, &db), SQLITE_OK);
-    ck_assert_msg(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK, "%s", sqlite3_errmsg(db));
-    sqlite3_close(db);
-}
 
 static void assert_fails_with(const char *command, const char *cause)
 {
@@ -136,9 +128,9 @@ START_TEST(an_evicted_binary_is_rebuilt_or_the_error_brings_it_back)
 {
     use_device(_i);
     write_saxpy("saxpy.cl");
-    tune(_i == OPENCL ? "saxpy.cl n=100" : "gemm m=8 n=8 k=8");
+    tune(_i == OPENCL ? "saxpy.cl n=100" : "gemm m=5..8 n=8 k=8");
     ask("kjit export -o before");
-    run_sql(STORE, "PRAGMA foreign_keys = 1; DELETE FROM binaries");
+    run_sql_in(STORE, "PRAGMA foreign_keys = 1; DELETE FROM binaries");
     if (_i != OPENCL) {
         assert_status(shell("LD_LIBRARY_PATH= kjit export -o after && diff -r before after"), 0);
         setenv("KJIT_CC", "./absent", 1);
@@ -253,7 +245,7 @@ static void make_large_store(const char *path, size_t problems)
     assert_ok(kj_store_winner_exam(store, &from.listed, arena, &from.listed.winner.exam));
     kj_store_close(store);
     assert_ok(kj_store_pack(path, problems, make_copy, &from));
-    run_sql(
+    run_sql_in(
         path,
         "WITH RECURSIVE each(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM each WHERE i < 100)"
         " INSERT INTO trials (problem, model, stamp, busy, config, outcome, ms, spent_ms, tried_us, kept_us, reason)"
