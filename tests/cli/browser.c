@@ -11,7 +11,7 @@ enum { SCRIPT_BYTES = 2048, WINDOW_HEIGHT = 900, PIPE_DESCRIPTOR = 9 };
 static process browser;
 static FILE *replies;
 static const char *session, *page_url;
-static bool has_loaded;
+static bool is_on_page, has_loaded;
 
 bool has_browser(void)
 {
@@ -23,7 +23,8 @@ bool has_browser(void)
 static void notice(const json_t *event, const char *text)
 {
     const char *method = string(event, "method");
-    has_loaded |= kj_same(method, "Page.loadEventFired");
+    is_on_page |= kj_same(method, "Page.frameNavigated") && strstr(text, "file://");
+    has_loaded |= kj_same(method, "Page.loadEventFired") && is_on_page; /* that of about:blank may come late */
     ck_assert_msg(!kj_same(method, "Runtime.exceptionThrown") && !kj_same(method, "Page.javascriptDialogOpening"),
                   "%.1500s", text);
     if (kj_same(method, "Network.requestWillBeSent")) {
@@ -97,8 +98,8 @@ void browse(const char *path, int width)
     char *absolute = realpath(path, NULL);
     page_url = kj_format(arena, "file://%s", absolute);
     free(absolute);
+    is_on_page = has_loaded = false;
     call("Page.navigate", json_pack("{ss}", "url", page_url));
-    has_loaded = false;
     while (!has_loaded)
         receive();
 }
