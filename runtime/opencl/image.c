@@ -1,4 +1,5 @@
 /* Textures as OpenCL images, and samplers. */
+#include "runtime/opencl/channels.h"
 #include "runtime/opencl/common.h"
 
 #include <inttypes.h>
@@ -6,16 +7,7 @@
 static cl_image_format format_of(const kj_texture *texture, kj_dtype dtype)
 {
     static const cl_channel_order orders[] = {[1] = CL_R, [2] = CL_RG, [4] = CL_RGBA};
-    static const cl_channel_type types[KJ_DTYPE_COUNT][2] = {
-        [KJ_F16] = {CL_HALF_FLOAT},
-        [KJ_F32] = {CL_FLOAT},
-        [KJ_I8] = {CL_SIGNED_INT8, CL_SNORM_INT8},
-        [KJ_I16] = {CL_SIGNED_INT16, CL_SNORM_INT16},
-        [KJ_I32] = {CL_SIGNED_INT32},
-        [KJ_U8] = {CL_UNSIGNED_INT8, CL_UNORM_INT8},
-        [KJ_U16] = {CL_UNSIGNED_INT16, CL_UNORM_INT16},
-        [KJ_U32] = {CL_UNSIGNED_INT32},
-    };
+    static const cl_channel_type types[KJ_DTYPE_COUNT][2] = {KJ_CL_CHANNEL_TYPES};
     return (cl_image_format){orders[texture->channels], types[dtype][texture->is_scaled]};
 }
 

@@ -1,4 +1,5 @@
 /* An OpenCL device. Each binary is its driver's own, and its fallback is source, which any driver can build. */
+#include "runtime/opencl/channels.h"
 #include "standalone/calls.h"
 #include "standalone/opencl/driver.h"
 #include "standalone/opencl/interface.h"
@@ -133,16 +134,7 @@ static kjit_status kj_create_image(const kj_program *program, const kj_step *ste
 {
     static const unsigned kinds[] = {CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D};
     static const unsigned orders[] = {[1] = CL_R, [2] = CL_RG, [4] = CL_RGBA};
-    static const unsigned types[KJ_DTYPE_COUNT][2] = {
-        [KJ_F16] = {CL_HALF_FLOAT},
-        [KJ_F32] = {CL_FLOAT},
-        [KJ_I8] = {CL_SIGNED_INT8, CL_SNORM_INT8},
-        [KJ_I16] = {CL_SIGNED_INT16, CL_SNORM_INT16},
-        [KJ_I32] = {CL_SIGNED_INT32},
-        [KJ_U8] = {CL_UNSIGNED_INT8, CL_UNORM_INT8},
-        [KJ_U16] = {CL_UNSIGNED_INT16, CL_UNORM_INT16},
-        [KJ_U32] = {CL_UNSIGNED_INT32},
-    };
+    static const unsigned types[KJ_DTYPE_COUNT][2] = {KJ_CL_CHANNEL_TYPES};
     const kj_texture *texture = step->texture;
     kj_dtype dtype = program->kernel->buffers[step->buffer].dtype;
     cl_image_format format = {orders[texture->channels], types[dtype][texture->is_scaled]};
