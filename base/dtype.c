@@ -50,6 +50,23 @@ double kj_dtype_epsilon(kj_dtype dtype)
     return kj_dtype_is_float(dtype) ? ldexp(1, -fraction_bits[dtype]) : 0;
 }
 
+static bool covers(kj_dtype wide, kj_dtype narrow)
+{
+    bool is_alike = kj_dtype_is_float(wide) == kj_dtype_is_float(narrow) && (wide >= KJ_U8) == (narrow >= KJ_U8);
+    bool is_richer = kj_dtype_is_float(wide) || (wide < KJ_U8 && narrow >= KJ_U8);
+    return wide == narrow || ((is_alike || is_richer) && kj_dtype_bytes(wide) > kj_dtype_bytes(narrow));
+}
+
+kj_dtype kj_dtype_promote(kj_dtype a, kj_dtype b)
+{
+    static const kj_dtype in_order[] = {KJ_U8,  KJ_I8,  KJ_U16, KJ_I16,  KJ_U32, KJ_I32,
+                                        KJ_U64, KJ_I64, KJ_F16, KJ_BF16, KJ_F32};
+    for (size_t i = 0; i < KJ_COUNT(in_order); i++)
+        if (covers(in_order[i], a) && covers(in_order[i], b))
+            return in_order[i];
+    return KJ_F64;
+}
+
 bool kj_dtype_holds(kj_dtype dtype, int64_t value)
 {
     int bits = 8 * sizes[dtype];

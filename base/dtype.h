@@ -33,6 +33,9 @@ static inline bool kj_dtype_is_float(kj_dtype dtype)
 /* The gap between 1 and the next value; 0 for an integer type. */
 double kj_dtype_epsilon(kj_dtype dtype);
 
+/* The least dtype that holds the values of both, as NumPy has it: f64 if none does. */
+kj_dtype kj_dtype_promote(kj_dtype a, kj_dtype b);
+
 /* Whether an integer type can hold `value`. */
 bool kj_dtype_holds(kj_dtype dtype, int64_t value);
 

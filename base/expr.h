@@ -37,6 +37,8 @@ typedef struct kj_expr {
     uint64_t slots;     /* a bit for each slot that the tree uses */
 } kj_expr;
 
+typedef KJ_LIST(const kj_expr *) kj_exprs;
+
 /* What names mean, innermost first; null is the empty scope. A meaning is bound, when it is used, in the scope that
  * lies outside it. The names of dtypes mean themselves, as strings, in every scope. */
 typedef struct kj_scope {
@@ -49,6 +51,10 @@ typedef struct kj_scope {
 kjit_status kj_scope_define(kj_arena *arena, const kj_scope **scope, const char *name, const kj_expr *meaning);
 kjit_status kj_scope_constant(kj_arena *arena, const kj_scope **scope, const char *name, kj_value value);
 kjit_status kj_scope_slot(kj_arena *arena, const kj_scope **scope, const char *name, size_t slot);
+
+/* kj_scope_define, but it binds the meaning now if it can, so that names built on names are not worked out over again.
+ */
+kjit_status kj_scope_let(kj_arena *arena, const kj_scope **scope, const char *name, const kj_expr *meaning);
 
 /* A slot for an integer from `least` to `most`. The functions most(e) and least(e) give `e` with every such slot at
  * that end. always(e) and divisor(e) give whether `e` holds, and its greatest common divisor, over both ends and the
@@ -80,6 +86,10 @@ kjit_status kj_expr_names(kj_arena *arena, const kj_expr *expr, kj_names *names)
 
 /* An unknown name is an error. Arithmetic that fails is left for evaluation, which may never reach it. */
 kjit_status kj_expr_bind(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, const kj_expr **out);
+
+/* Binds a list whose length depends on no slot, and gives its items; and makes a list of bound items. */
+kjit_status kj_expr_items(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_exprs *out);
+kjit_status kj_expr_list(kj_arena *arena, kj_exprs items, const kj_expr **out);
 
 /* Evaluates a bound tree. `arena` holds any lists and strings made on the way; arithmetic allocates nothing. */
 kjit_status kj_expr_eval(kj_arena *arena, const kj_expr *bound, const kj_value *slots, kj_value *out);

@@ -71,6 +71,9 @@ ptrdiff_t kj_value_find_word(kj_value values, const char *word)
         if (kj_value_equal(item, item.kind == KJ_STRING ? kj_string(word) : meant))
             return (ptrdiff_t)i;
     }
+    for (size_t i = 0; i < values.list.count; i++)
+        if (values.list.items[i].kind == KJ_STRING && strcasecmp(values.list.items[i].string, word) == 0)
+            return (ptrdiff_t)i;
     return -1;
 }
 

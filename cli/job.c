@@ -11,6 +11,8 @@
 #include "codegen/sightings.h"
 #include "tuner/fill.h"
 
+#include <math.h>
+
 void kj_job_close(kj_job *job)
 {
     for (size_t i = 0; i < KJ_MAX_BUFFERS; i++)
@@ -35,14 +37,36 @@ static kjit_status read_request(const kj_call *call, const char *effort, kj_word
     return KJIT_OK;
 }
 
-static kjit_status add_range(kj_job *job, const kj_scalar *range)
+/* Each size that the files give must be one that the plan is for. */
+static kjit_status add_ranges(kj_job *job)
 {
-    int64_t size;
-    KJ_NEED(kj_problem_size_bounds(job->problem, range->name, &size, &size));
-    if (kj_range_check(range, size) != KJIT_OK)
-        return KJ_BAD_INPUT("%s: the files give %s, and %s", job->problem->op->name, range->name, kjit_error());
-    job->args[job->arg_count++] = kjit_int(range->name, size);
-    return KJIT_OK;
+    const kj_problem *ran = job->problem, *planned = job->planned;
+    KJ_EACH (range, planned->scalars) {
+        int64_t size;
+        if (!range->is_range || !kj_problem_size_bounds(ran, range->name, &size, &size))
+            continue;
+        if (kj_range_check(range, size) != KJIT_OK)
+            return KJ_BAD_INPUT("%s: the files give %s, and %s", ran->op->name, range->name, kjit_error());
+        job->args[job->arg_count++] = kjit_int(range->name, size);
+    }
+    bool is_covered = ran->sizes.count == planned->sizes.count;
+    for (size_t i = 0; is_covered && i < ran->sizes.count; i++) {
+        const kj_outline_size *bounds = &planned->size_bounds.items[i];
+        is_covered = !bounds->is_spelt || (bounds->least <= ran->sizes.items[i] && ran->sizes.items[i] <= bounds->most);
+    }
+    return is_covered ? KJIT_OK : KJ_BAD_INPUT("the files give '%s', which is outside '%s'", ran->text, planned->text);
+}
+
+/* The same sizes, without the bottom of any range. */
+static const char *top_of(kj_arena *arena, const char *sizes)
+{
+    kj_text top = {.arena = arena};
+    for (const char *dots; (dots = strstr(sizes, "..")); sizes = dots + strlen("..")) {
+        const char *comma = memrchr(sizes, ',', (size_t)(dots - sizes));
+        kj_text_append(&top, sizes, comma ? (size_t)(comma + 1 - sizes) : 0);
+    }
+    kj_text_add(&top, "%s", sizes);
+    return kj_text_string(&top);
 }
 
 /* A range that the files say nothing of is at its top; unless it is a dim that they may leave out, and do. */
@@ -51,15 +75,21 @@ static kjit_status resolve_one_size(kj_job *job, const kj_op *op, kj_words keys,
 {
     kj_arena *arena = job->call->arena;
     kj_words inferred = {keys.items, keys.count, 0}, topped = inferred;
-    kj_sightings declared = {0}; /* the operands of a fused expression give no sizes */
-    KJ_EACH (seen, sightings)
+    kj_sightings declared = {0}, operands = {0};
+    KJ_EACH (seen, sightings) {
+        kj_sightings *list = &operands;
         KJ_EACH (decl, op->signature)
-            if (decl->kind == KJ_DECL_ARRAY && kj_same(decl->name, seen->array))
-                KJ_NEED(KJ_PUSH(arena, &declared, *seen));
+            list = decl->kind == KJ_DECL_ARRAY && kj_same(decl->name, seen->array) ? &declared : list;
+        KJ_NEED(KJ_PUSH(arena, list, *seen));
+    }
     KJ_TRY(kj_infer_keys(arena, op, declared, &inferred, &(kj_words){0}));
-    KJ_EACH (range, ranges)
-        if (!kj_words_find(inferred, range->key))
-            KJ_NEED(KJ_PUSH(arena, &topped, (kj_word){range->key, strstr(range->value, "..") + strlen("..")}));
+    KJ_EACH (decl, op->signature)
+        if (decl->kind == KJ_DECL_FUSED)
+            KJ_TRY(kj_infer_fused_keys(arena, op, decl, operands, &inferred, &(kj_words){0}));
+    KJ_EACH (range, ranges) {
+        kj_word top = {range->key, top_of(arena, range->value)};
+        KJ_NEED(top.value && (kj_words_find(inferred, top.key) || KJ_PUSH(arena, &topped, top)));
+    }
     if (kj_problem_of(arena, op, topped, sightings, &job->problem) == KJIT_OK ||
         kj_problem_of(arena, op, keys, sightings, &job->problem) == KJIT_OK)
         return KJIT_OK;
@@ -90,10 +120,7 @@ static kjit_status resolve(kj_job *job, const kj_op *op, kj_words all_keys, kj_g
         KJ_TRY(kj_problem_of(arena, op, all_keys, sightings, &job->planned));
     KJ_TRY(resolve_one_size(job, op, keys, ranges, sightings));
     KJ_TRY(kj_problem_with(arena, job->problem, ranges, &job->planned));
-    KJ_EACH (scalar, job->planned->scalars)
-        if (scalar->is_range)
-            KJ_TRY(add_range(job, scalar));
-    return KJIT_OK;
+    return add_ranges(job);
 }
 
 static kjit_status take_given(kj_job *job, kj_given *given)
@@ -171,7 +198,8 @@ kjit_status kj_job_check_inputs(const kj_job *job)
     for (size_t i = 0; i < job->problem->arguments.count; i++) {
         const kj_argument *argument = &job->problem->arguments.items[i];
         const char *name = argument->array.name;
-        if (!job->files[i] && !argument->fill.formula && is_read(job, i))
+        bool needs_no_file = !isnan(argument->absent) || (argument->fill.formula && !job->problem->op->is_builtin);
+        if (!job->files[i] && !needs_no_file && is_read(job, i))
             return KJ_BAD_INPUT("%s reads the array '%s': add --in %s=FILE", job->problem->op->name, name, name);
     }
     return KJIT_OK;
@@ -217,7 +245,11 @@ static kjit_status fill_buffer(const kj_job *job, size_t index, kjit_buffer *buf
     KJ_SCRATCH(scratch);
     void *values;
     KJ_NEED(values = kj_alloc(&scratch, array->bytes, 1));
-    KJ_TRY(kj_fill_array(array, argument->fill, job->request.seed, values));
+    if (isnan(argument->absent))
+        KJ_TRY(kj_fill_array(array, argument->fill, job->request.seed, values));
+    else
+        for (size_t at = 0; at < array->bytes; at += kj_dtype_bytes(array->dtype))
+            KJ_TRY(kj_value_store(kj_real(argument->absent), array->dtype, (char *)values + at));
     return kjit_buffer_write(buffer, 0, values, array->bytes);
 }
 

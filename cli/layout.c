@@ -9,12 +9,14 @@ static bool same_layout(const kj_shape *shape, const int64_t *a, const int64_t *
     return true;
 }
 
-/* The file's strides for the dims of its array. It repeats along the dims that it lacks, or has only once. */
+/* The file's strides for the dims of its array. It repeats along the dims that it lacks, or has only once. A vector
+ * that is the whole array may lie along any of them. */
 static void file_strides(const kj_array *array, const kj_npy *file, int64_t out[KJ_MAX_RANK])
 {
     size_t lacking = array->shape.rank - file->shape.rank;
+    bool is_vector = file->shape.rank == 1 && file->shape.dims[0] == kj_shape_count(&array->shape);
     for (size_t i = 0; i < array->shape.rank; i++)
-        out[i] = i < lacking || file->shape.dims[i - lacking] == 1 ? 0 : file->strides[i - lacking];
+        out[i] = is_vector ? 1 : i < lacking || file->shape.dims[i - lacking] == 1 ? 0 : file->strides[i - lacking];
 }
 
 static kj_shape padded_shape(const kj_array *array, const kj_npy *file)

@@ -35,11 +35,12 @@ static json_t *decl_json(const kj_decl *decl)
                                 {"dims", exprs_json(decl->dims)},
                                 {"optional_dims", json_integer((json_int_t)decl->optional_dims)},
                                 {"strides", exprs_json(decl->strides)}, {"read_if", expr_json(decl->other)},
-                                {"fill", expr_json(decl->fill)});
+                                {"fill", expr_json(decl->fill)}, {"spread", json_boolean(decl->spreads_dims)},
+                                {"written_if", expr_json(decl->written_if)}, {"absent", expr_json(decl->absent)});
     else if (decl->kind == KJ_DECL_SCALAR)
         fields = KJ_JSON_OBJECT({"dtype", expr_json(decl->dtype)}, {"default", expr_json(decl->value)});
     else if (decl->kind == KJ_DECL_FUSED)
-        fields = KJ_JSON_OBJECT({"values", json_null()}, {"default", kj_json_text(decl->parameter)});
+        fields = KJ_JSON_OBJECT({"values", json_null()}, {"default", kj_json_text(kj_fused_default(decl))});
     else if (decl->kind == KJ_DECL_LET)
         fields = KJ_JSON_OBJECT({"value", expr_json(decl->value)});
     else
@@ -63,12 +64,14 @@ static void add_array(kj_text *text, const kj_decl *decl)
     add_expr_after(text, ": ", decl->dtype);
     kj_text_add(text, "[");
     for (size_t i = 0; i < decl->dims.count; i++) {
-        add_expr_after(text, i ? ", " : "", decl->dims.items[i]);
+        add_expr_after(text, i ? ", " : decl->spreads_dims ? "*" : "", decl->dims.items[i]);
         kj_text_add(text, "%s", i < decl->optional_dims ? "?" : "");
     }
     kj_text_add(text, "]");
     add_expr_after(text, ", read if ", decl->other);
+    add_expr_after(text, ", written if ", decl->written_if);
     add_expr_after(text, ", filled with ", decl->fill);
+    add_expr_after(text, ", by default ", decl->absent);
 }
 
 /* Ends the row that began at `start` with its doc, which goes on the next line if the row is too long. */
@@ -87,7 +90,8 @@ static void add_decl(kj_text *text, const char *indent, const kj_decl *decl)
     if (decl->kind == KJ_DECL_ARRAY) {
         add_array(text, decl);
     } else if (decl->kind == KJ_DECL_FUSED) {
-        kj_text_add(text, "%s = %s", decl->name, decl->parameter);
+        const char *fallback = kj_fused_default(decl);
+        kj_text_add(text, "%s%s%s", decl->name, fallback ? " = " : "", fallback ? fallback : "");
     } else {
         kj_text_add(text, "%s", decl->name);
         add_expr_after(text, ": ", decl->dtype);
@@ -137,7 +141,7 @@ static kjit_status describe_op(kj_call *call, const char *name)
     KJ_TRY(kj_load_op(call->arena, (kj_words){&(kj_word){.value = name}, 1, 0}, &op));
     kj_text_add(text, "%s%s%s\n", op->name, *op->doc ? ": " : "", op->doc);
     json_t *keys = describe_decls(text, "\nKeys, with their defaults:\n", "  ", op->signature,
-                                  KIND(SIZE) | KIND(OPTION) | KIND(FUSED));
+                                  KIND(SIZE) | KIND(SIZES) | KIND(OPTION) | KIND(FUSED));
     json_t *arguments = describe_decls(text, "\nArguments:\n", "  ", op->signature, KIND(ARRAY));
     json_t *scalars = describe_decls(text, "\nScalars:\n", "  ", op->signature, KIND(SCALAR));
     json_t *lets = describe_decls(text, "\nWhere:\n", "  ", op->signature, KIND(LET));

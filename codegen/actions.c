@@ -142,7 +142,7 @@ static kjit_status read_operands(kj_template_reader *r, kj_launch_operands *out)
 static bool can_be_member(const kj_launch_operand *operand)
 {
     kj_launch_arg_kind kind = operand->kind;
-    return kind != KJ_ARG_LOCAL && kind != KJ_ARG_TENSOR_MAP && kind != KJ_ARG_SAMPLER && !operand->fused;
+    return kind != KJ_ARG_LOCAL && kind != KJ_ARG_TENSOR_MAP && kind != KJ_ARG_SAMPLER && !operand->is_all;
 }
 
 static kjit_status read_struct(kj_template_reader *r, kj_launch_operand *out)
@@ -203,8 +203,8 @@ static kjit_status read_operand(kj_template_reader *r, kj_launch_operand *out)
         *out = (kj_launch_operand){.kind = KJ_ARG_BUFFER, .buffer = name};
         return read_offset(r, out);
     }
-    if (known->kind == KJ_KNOWN_FUSED) {
-        out->fused = name;
+    if (known->kind == KJ_KNOWN_ARGUMENTS) {
+        out->is_all = true;
         return KJIT_OK;
     }
     if (known->kind != KJ_KNOWN_SCALAR)

@@ -44,6 +44,10 @@ kjit_status kj_eval_argument(kj_arena *arena, const kj_decl *decl, const kj_scop
         KJ_TRY_AT(decl->place, kj_expr_bind(arena, decl->other, scope, &out->is_read));
     else
         KJ_NEED(out->is_read = kj_expr_constant(arena, kj_int(decl->role != KJ_OUT)));
+    double is_written;
+    KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->written_if}, scope, 1, &is_written));
+    KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->absent}, scope, NAN, &out->absent));
+    out->array.role = is_written != 0 ? decl->role : KJ_IN;
     if (decl->fill)
         KJ_TRY_AT(decl->place, eval_fill(arena, decl, scope, &out->fill));
     return eval_margin(arena, decl, scope, &out->margin);

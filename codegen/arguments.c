@@ -84,19 +84,14 @@ static kjit_status push_arg(kj_expansion *x, kj_launch_arg arg, kj_step *step)
     return KJIT_OK;
 }
 
-static kjit_status add_fused_args(kj_expansion *x, const char *key, kj_step *step)
+static kjit_status add_all_arguments(kj_expansion *x, kj_step *step)
 {
     const kj_problem *problem = x->problem;
-    for (size_t i = 0; i < problem->arguments.count; i++) {
-        const char *owner = problem->arguments.items[i].fused_by;
-        if (owner && kj_same(owner, key))
-            KJ_TRY(push_arg(x, (kj_launch_arg){.buffer = i, .value = kj_expr_constant(x->arena, kj_int(0))}, step));
-    }
+    for (size_t i = 0; i < problem->arguments.count; i++)
+        KJ_TRY(push_arg(x, (kj_launch_arg){.buffer = i, .value = kj_expr_constant(x->arena, kj_int(0))}, step));
     for (size_t i = 0; i < problem->scalars.count; i++) {
         const kj_scalar *scalar = &problem->scalars.items[i];
         const kj_scope *slot = NULL;
-        if (!scalar->fused_by || !kj_same(scalar->fused_by, key))
-            continue;
         KJ_TRY(kj_scope_slot(x->arena, &slot, scalar->name, i));
         KJ_TRY(
             push_arg(x, (kj_launch_arg){.kind = KJ_ARG_SCALAR, .dtype = scalar->dtype, .value = slot->meaning}, step));
@@ -192,8 +187,8 @@ static kjit_status add_struct(kj_expansion *x, const kj_launch_operand *operand,
 
 kjit_status kj_add_arg(kj_expansion *x, const kj_launch_operand *operand, const kj_scope *scope, kj_step *step)
 {
-    if (operand->fused)
-        return add_fused_args(x, operand->fused, step);
+    if (operand->is_all)
+        return add_all_arguments(x, step);
     if (operand->kind == KJ_ARG_STRUCT)
         return add_struct(x, operand, scope, step);
     kj_launch_arg arg;

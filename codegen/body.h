@@ -8,7 +8,7 @@ typedef KJ_LIST(struct kj_launch_operand) kj_launch_operands;
 
 typedef struct kj_launch_operand {
     kj_launch_arg_kind kind;
-    const char *fused; /* if not null, this stands for all the arrays and then all the scalars of that expression */
+    bool is_all; /* it stands for all the problem's arrays, and then all its scalars */
     const char *buffer;
     const kj_expr *dtype; /* of a scalar */
     const kj_expr *value; /* a buffer's offset, a scalar, or the bytes of local memory */

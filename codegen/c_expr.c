@@ -186,14 +186,34 @@ static kjit_status print(const printer *p, const kj_expr *expr, term *out)
     return refuse(p, expr, "is not a number");
 }
 
-kjit_status kj_expr_to_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool as_real,
-                         const char **out)
+kjit_status kj_expr_to_plain_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool *is_real,
+                               const char **out)
 {
     KJ_SCRATCH(scratch);
     term whole;
     KJ_TRY(print(&(printer){&scratch, slots}, bound, &whole));
-    const char *conversion = whole.is_real == as_real ? "" : as_real ? "(number)" : "real_int";
-    KJ_NEED(*out = kj_format(arena, "%s(%s)", conversion, whole.code));
+    *is_real = whole.is_real;
+    KJ_NEED(*out = kj_format(arena, "(%s)", whole.code));
+    return KJIT_OK;
+}
+
+kjit_status kj_expr_to_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool as_real,
+                         const char **out)
+{
+    bool is_real;
+    KJ_TRY(kj_expr_to_plain_c(arena, bound, slots, &is_real, out));
+    if (is_real != as_real)
+        KJ_NEED(*out = kj_format(arena, "%s%s", as_real ? "(number)" : "real_int", *out));
+    return KJIT_OK;
+}
+
+static kjit_status splice_list(kj_arena *arena, const kj_expr *list, kj_value *out)
+{
+    kj_value *items;
+    KJ_NEED(items = KJ_NEW(arena, kj_value, list->arg_count));
+    for (size_t i = 0; i < list->arg_count; i++)
+        KJ_TRY(kj_splice_value(arena, list->args[i], NULL, &items[i]));
+    *out = kj_list(items, list->arg_count);
     return KJIT_OK;
 }
 
@@ -202,6 +222,8 @@ kjit_status kj_splice_value(kj_arena *arena, const kj_expr *expr, const kj_scope
     KJ_TRY(kj_expr_bind(arena, expr, scope, &expr));
     if (!expr->slots)
         return kj_expr_eval(arena, expr, NULL, out);
+    if (expr->kind == KJ_EXPR_LIST)
+        return splice_list(arena, expr, out);
     const char *code;
     KJ_TRY(kj_expr_to_c(arena, expr, NULL, false, &code));
     KJ_NEED(code = kj_format(arena, "((isize)%s)", code));

@@ -25,6 +25,10 @@ typedef struct kj_c_variable {
 kjit_status kj_expr_to_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool as_real,
                          const char **out);
 
+/* The same with no conversion. */
+kjit_status kj_expr_to_plain_c(kj_arena *arena, const kj_expr *bound, const kj_c_variable *slots, bool *is_real,
+                               const char **out);
+
 /* What `${expr}` stands for in a built-in template: its value, or if it is an integer of ranges, a string of its code.
  */
 kjit_status kj_splice_value(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out);

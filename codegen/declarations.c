@@ -28,7 +28,8 @@ static kjit_status read_dtype(kj_template_reader *r, const kj_expr **out)
 
 static kjit_status fits_signature(kj_template_reader *r, const kj_decl *decl, bool *out)
 {
-    const kj_expr *singles[] = {decl->value, decl->values, decl->other, decl->dtype};
+    const kj_expr *singles[] = {decl->value,  decl->values,     decl->other, decl->dtype,
+                                decl->absent, decl->written_if, decl->along};
     const kj_exprs lists[] = {
         {singles, sizeof singles / sizeof(const kj_expr *), 0}, decl->dims, decl->strides, decl->within};
     *out = r->is_signature_open;
@@ -73,8 +74,6 @@ static kjit_status add(kj_template_reader *r, const kj_decl *decl)
     kj_known known = {decl->name, KJ_KNOWN_VALUE, is_in_signature, decl->dtype};
     if (decl->kind == KJ_DECL_ARRAY || decl->kind == KJ_DECL_SCALAR)
         known.kind = decl->kind == KJ_DECL_ARRAY ? KJ_KNOWN_ARRAY : KJ_KNOWN_SCALAR;
-    if (decl->kind == KJ_DECL_FUSED)
-        known.kind = KJ_KNOWN_FUSED;
     return kj_declare(r, known);
 }
 
@@ -85,12 +84,22 @@ kjit_status kj_read_op(kj_template_reader *r)
     return kj_expect_name(r->arena, &r->at, &r->op_name);
 }
 
-kjit_status kj_read_size(kj_template_reader *r)
+static kjit_status read_size(kj_template_reader *r, kj_decl_kind kind)
 {
     kj_decl decl;
-    KJ_TRY(read_name(r, KJ_DECL_SIZE, &decl));
+    KJ_TRY(read_name(r, kind, &decl));
     KJ_TRY(read_optional(r, "=", &decl.value));
     return add(r, &decl);
+}
+
+kjit_status kj_read_size(kj_template_reader *r)
+{
+    return read_size(r, KJ_DECL_SIZE);
+}
+
+kjit_status kj_read_sizes(kj_template_reader *r)
+{
+    return read_size(r, KJ_DECL_SIZES);
 }
 
 static kjit_status read_choice(kj_template_reader *r, kj_decl_kind kind)
@@ -123,11 +132,32 @@ kjit_status kj_read_scalar(kj_template_reader *r)
     return add(r, &decl);
 }
 
+/* What follows the `*` of a list that is spread. */
+static kjit_status read_spread(kj_template_reader *r, const char *end, kj_exprs *out)
+{
+    const kj_expr *list;
+    KJ_TRY(kj_read_expr(r, &list));
+    KJ_NEED(KJ_PUSH(r->arena, out, list));
+    return kj_expect(&r->at, end);
+}
+
+static kjit_status read_strides(kj_template_reader *r, kj_decl *decl)
+{
+    const char *at = r->at;
+    if (decl->strides.count || !(decl->spreads_strides = kj_accept(&at, "(") && kj_accept(&at, "*")))
+        return kj_read_clause(r, "strides", decl->dims.count, decl->spreads_dims ? KJ_MAX_RANK : decl->dims.count,
+                              &decl->strides);
+    r->at = at;
+    return read_spread(r, ")", &decl->strides);
+}
+
 static kjit_status read_dims(kj_template_reader *r, kj_decl *decl)
 {
     KJ_TRY(kj_expect(&r->at, "["));
     if (kj_accept(&r->at, "]"))
         return KJIT_OK;
+    if ((decl->spreads_dims = kj_accept(&r->at, "*")))
+        return read_spread(r, "]", &decl->dims);
     do {
         const kj_expr *dim;
         KJ_TRY(kj_read_expr(r, &dim));
@@ -154,15 +184,24 @@ static kjit_status read_fill(kj_template_reader *r, kj_decl *decl)
     return fits ? KJIT_OK : not_for_signature();
 }
 
-static kjit_status read_array_clause(kj_template_reader *r, kj_decl *decl)
+/* Where a clause of one expression is kept. */
+static const kj_expr **field_of(kj_decl *decl, const char *clause)
 {
-    static const char *const clauses[][5] = {
-        [KJ_IN] = {"strides", "fill", "tuning_bits"},
-        [KJ_OUT] = {"strides", "within", "read_if"},
-        [KJ_INOUT] = {"strides", "fill", "within", "tuning_bits"},
-        [KJ_WORKSPACE] = {"strides"},
-    };
-    kj_names allowed = {(const char **)clauses[decl->role], 0, 0};
+    const struct {
+        const char *clause;
+        const kj_expr **field;
+    } fields[] = {{"fill", &decl->fill},      {"absent", &decl->absent}, {"read_if", &decl->other},
+                  {"vectors", &decl->values}, {"along", &decl->along},   {"written_if", &decl->written_if}};
+    for (size_t i = 0; i < KJ_COUNT(fields); i++)
+        if (kj_same(fields[i].clause, clause))
+            return fields[i].field;
+    return &decl->value;
+}
+
+/* `clauses` ends with null. */
+static kjit_status read_clause(kj_template_reader *r, const char *const *clauses, kj_decl *decl)
+{
+    kj_names allowed = {(const char **)clauses, 0, 0};
     while (allowed.items[allowed.count])
         allowed.count++;
 
@@ -171,11 +210,11 @@ static kjit_status read_array_clause(kj_template_reader *r, kj_decl *decl)
     if (kj_find_name(allowed, name) < 0)
         return KJ_UNKNOWN("clause", name, allowed);
     if (kj_same(name, "strides"))
-        return kj_read_clause(r, name, decl->dims.count, decl->dims.count, &decl->strides);
+        return read_strides(r, decl);
     if (kj_same(name, "within"))
         return kj_read_clause(r, name, 1, 2, &decl->within);
 
-    const kj_expr **value = kj_same(name, "fill") ? &decl->fill : decl->role == KJ_OUT ? &decl->other : &decl->value;
+    const kj_expr **value = field_of(decl, name);
     if (*value)
         return KJ_BAD_INPUT("%s is given twice", name);
     if (value == &decl->fill)
@@ -186,32 +225,43 @@ static kjit_status read_array_clause(kj_template_reader *r, kj_decl *decl)
     return KJIT_OK;
 }
 
+static kjit_status read_type_and_clauses(kj_template_reader *r, const char *const *clauses, kj_decl *decl)
+{
+    KJ_TRY(read_dtype(r, &decl->dtype));
+    KJ_TRY(read_dims(r, decl));
+    while (kj_is_name_char(*kj_skip_space(r->at)))
+        KJ_TRY(read_clause(r, clauses, decl));
+    return KJIT_OK;
+}
+
 kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
 {
+    static const char *const clauses[][6] = {
+        [KJ_IN] = {"strides", "fill", "absent", "tuning_bits"},
+        [KJ_OUT] = {"strides", "within", "read_if"},
+        [KJ_INOUT] = {"strides", "fill", "within", "tuning_bits", "written_if"},
+        [KJ_WORKSPACE] = {"strides"},
+    };
     KJ_TRY(read_name(r, KJ_DECL_ARRAY, out));
     out->role = role;
-    KJ_TRY(read_dtype(r, &out->dtype));
-    KJ_TRY(read_dims(r, out));
-    while (kj_is_name_char(*kj_skip_space(r->at)))
-        KJ_TRY(read_array_clause(r, out));
-    return KJIT_OK;
+    return read_type_and_clauses(r, clauses[role], out);
 }
 
 /* Its code is in terms of the dialect, which only built-in ops have. */
 kjit_status kj_read_fused(kj_template_reader *r)
 {
-    static const char *const suffixes[] = {"_arrays", "_scalars"};
+    static const char *const suffixes[] = {"_arrays", "_scalars", "_is_real"};
+    static const char *const clauses[] = {"vectors", "along", "absent", "tuning_bits", NULL};
     kj_decl decl;
     if (!r->op->is_builtin)
         return KJ_BAD_INPUT("'fused' is only for built-in ops");
     KJ_TRY(read_name(r, KJ_DECL_FUSED, &decl));
-    KJ_TRY(kj_expect(&r->at, "("));
-    KJ_TRY(kj_expect_name(r->arena, &r->at, &decl.parameter));
-    KJ_TRY(read_dtype(r, &decl.other));
-    KJ_TRY(kj_expect(&r->at, ")"));
-    KJ_TRY(read_dtype(r, &decl.dtype));
-    KJ_TRY(read_dims(r, &decl));
-    KJ_TRY(read_optional(r, "vectors", &decl.values));
+    if (kj_accept(&r->at, "(")) {
+        KJ_TRY(kj_expect_name(r->arena, &r->at, &decl.parameter));
+        KJ_TRY(read_dtype(r, &decl.other));
+        KJ_TRY(kj_expect(&r->at, ")"));
+    }
+    KJ_TRY(read_type_and_clauses(r, clauses, &decl));
     for (size_t i = 0; i < KJ_COUNT(suffixes); i++) {
         kj_known list = {kj_format(r->arena, "%s%s", decl.name, suffixes[i]), KJ_KNOWN_VALUE, true, NULL};
         KJ_NEED(list.name);

@@ -138,6 +138,35 @@ static kjit_status measure_array(kj_arena *arena, kj_array *array)
                         kj_dtype_name(array->dtype), shape.data);
 }
 
+/* Each item is left as LIST[i], so that it can be spelt for any sizes. */
+static kjit_status spread_list(kj_arena *arena, const kj_scope *scope, kj_exprs *list)
+{
+    kj_text spelling = {.arena = arena};
+    kj_text_add_expr(&spelling, list->items[0]);
+    KJ_NEED(kj_text_string(&spelling));
+    KJ_TRY(kj_expr_items(arena, list->items[0], scope, list));
+    if (list->count > KJ_MAX_RANK)
+        return KJ_BAD_INPUT("an array may have at most %d dimensions", KJ_MAX_RANK);
+    for (size_t i = 0; i < list->count; i++) {
+        const char *item;
+        KJ_NEED(item = kj_format(arena, "(%s)[%zu]", spelling.data, i));
+        KJ_TRY(kj_expr_parse(arena, item, &list->items[i]));
+    }
+    return KJIT_OK;
+}
+
+kjit_status kj_spread(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_decl *out)
+{
+    *out = *decl;
+    if (decl->spreads_dims)
+        KJ_TRY(spread_list(arena, scope, &out->dims));
+    if (decl->spreads_strides)
+        KJ_TRY(spread_list(arena, scope, &out->strides));
+    if (decl->strides.count && out->strides.count != out->dims.count)
+        return KJ_BAD_INPUT("%s has %zu dimensions, but %zu strides", decl->name, out->dims.count, out->strides.count);
+    return KJIT_OK;
+}
+
 kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_array *out)
 {
     *out = (kj_array){.name = decl->name, .role = decl->role, .shape.rank = decl->dims.count};

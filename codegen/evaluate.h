@@ -35,7 +35,10 @@ kjit_status kj_eval_formula(kj_arena *arena, kj_formula formula, const kj_scope 
 kjit_status kj_eval_choice(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, const char *word,
                            kj_value *values, size_t *chosen);
 
-/* The dtype, shape, strides and size of the array that `decl` declares. */
+/* The same declaration, with an expression for each dim and stride in place of a list that is spread. */
+kjit_status kj_spread(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_decl *out);
+
+/* The dtype, shape, strides and size of the array that `decl` declares, which has been spread. */
 kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_array *out);
 
 /* The same array's size in a run, bound. */

@@ -75,7 +75,9 @@ static kjit_status add_flag(kj_expansion *x, const kj_node *node, const kj_scope
 static kjit_status add_workspace(kj_expansion *x, const kj_node *node, const kj_scope *scope)
 {
     kj_array array;
-    KJ_TRY(kj_eval_array(x->arena, node->array, scope, &array));
+    kj_decl decl;
+    KJ_TRY(kj_spread(x->arena, node->array, scope, &decl));
+    KJ_TRY(kj_eval_array(x->arena, &decl, scope, &array));
     array.role = x->is_preparing ? KJ_PREPARED : KJ_WORKSPACE;
     return kj_add_buffer(x, &array);
 }
@@ -118,12 +120,12 @@ static kjit_status expand_reference(kj_expansion *x, const kj_node *node, const 
 
 static kjit_status expand_for(kj_expansion *x, const kj_node *node, const kj_scope *scope)
 {
-    kj_value values;
-    KJ_TRY_AT(node->place, kj_eval_list(x->arena, node->expr, scope, &values));
-    for (size_t i = 0; i < values.list.count; i++) {
+    kj_exprs items;
+    KJ_TRY_AT(node->place, kj_expr_items(x->arena, node->expr, scope, &items));
+    KJ_EACH (item, items) {
         const kj_scope *inner = scope;
         KJ_TRY_AT(node->place, count_work(x));
-        KJ_TRY(kj_scope_constant(x->arena, &inner, node->text, values.list.items[i]));
+        KJ_TRY(kj_scope_define(x->arena, &inner, node->text, *item));
         KJ_TRY(kj_expand(x, node->body, inner));
     }
     return KJIT_OK;

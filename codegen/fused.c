@@ -1,30 +1,41 @@
 /* A key whose value is an expression for the kernel to compute. Its free names are further arguments of the problem:
  * scalars if the spec gives them a number, and otherwise arrays that broadcast as NumPy's do. */
+#include "codegen/argument.h"
 #include "codegen/c_text.h"
 #include "codegen/evaluate.h"
 #include "codegen/resolver.h"
+#include "codegen/sightings.h"
+
+#include <inttypes.h>
 
 typedef struct fusion {
     kj_resolver *r;
-    const kj_decl *decl;
+    kj_decl decl;
     const char *source;
     const kj_expr *expr;
     kj_names operands;
 
     kj_array result;
+    size_t vector_axis;
+    kj_dtype scalar_dtype;
     const kj_scope *scope; /* of the expression */
     KJ_LIST(kj_c_variable) slots;
-    KJ_LIST(kj_value) arrays, scalars; /* as the template sees them */
+    kj_exprs arrays, scalars; /* as the template sees them */
 } fusion;
 
 static kjit_status in_expression(const fusion *f, kjit_status status)
 {
     if (status != KJIT_ERROR_INPUT)
         return status;
-    return KJ_BAD_INPUT("%s='%.200s': %s", f->decl->name, f->source, kjit_error());
+    return KJ_BAD_INPUT("%s='%.200s': %s", f->decl.name, f->source, kjit_error());
 }
 
 /* ---- Finding the operands ---- */
+
+static bool is_parameter(const fusion *f, const char *name)
+{
+    return f->decl.parameter && kj_same(name, f->decl.parameter);
+}
 
 /* A let is the template's private name, so an operand may have it too. */
 static const kj_decl *find_public(kj_decls decls, const char *name)
@@ -43,7 +54,7 @@ static kjit_status find_operands(fusion *f)
     KJ_TRY(kj_expr_names(f->r->arena, f->expr, &names));
     KJ_EACH (name, names) {
         const kj_decl *own = find_public(op->signature, *name);
-        if (kj_same(*name, f->decl->parameter) || (own && own->kind == KJ_DECL_SIZE))
+        if (is_parameter(f, *name) || (own && own->kind == KJ_DECL_SIZE))
             continue;
         KJ_EACH (variant, op->variants)
             own = own ? own : find_public(variant->decls, *name);
@@ -57,17 +68,20 @@ static kjit_status find_operands(fusion *f)
 static kjit_status start(kj_resolver *r, const kj_decl *decl, fusion *out)
 {
     const char *word = kj_words_find(r->keys, decl->name);
-    *out = (fusion){.r = r, .decl = decl, .source = word ? word : decl->parameter};
+    *out = (fusion){.r = r, .decl = *decl, .source = word ? word : kj_fused_default(decl)};
+    if (!out->source)
+        return KJ_BAD_INPUT("'%s' is missing: give it as in %s='a * x + y'", decl->name, decl->name);
     return in_expression(out, find_operands(out));
 }
 
 kjit_status kj_survey_fused(kj_resolver *r, const kj_decl *decl, kj_names *known)
 {
-    static const char *const suffixes[] = {"", "_shape", "_dtype"};
+    static const char *const suffixes[] = {"", "_shape", "_dtype", "_strides"};
     fusion f;
     KJ_TRY(start(r, decl, &f));
+    size_t count = KJ_COUNT(suffixes) - (decl->parameter != NULL); /* an epilogue's operands are dense */
     KJ_EACH (name, f.operands) {
-        for (size_t i = 0; i < (kj_words_find(r->keys, *name) ? 1 : KJ_COUNT(suffixes)); i++) {
+        for (size_t i = 0; i < (kj_words_find(r->keys, *name) ? 1 : count); i++) {
             const char *key = kj_format(r->arena, "%s%s", *name, suffixes[i]);
             KJ_NEED(key && KJ_PUSH(r->arena, known, key));
         }
@@ -79,7 +93,7 @@ kjit_status kj_survey_fused(kj_resolver *r, const kj_decl *decl, kj_names *known
         KJ_NEED(KJ_PUSH(r->arena, list, *seen));
     }
     r->sightings = others;
-    return KJIT_OK;
+    return kj_infer_fused_keys(r->arena, r->problem->op, decl, r->operand_sightings, &r->keys, &r->sources);
 }
 
 /* ---- An array's shape and dtype ---- */
@@ -92,13 +106,13 @@ static bool same_dims(const kj_shape *a, const kj_shape *b)
 static kjit_status default_shape(const fusion *f, const char *name, kj_shape *out)
 {
     kj_value prefixes = kj_list(NULL, 0);
-    if (f->decl->values)
-        KJ_TRY_AT(f->decl->place, kj_eval_list(f->r->arena, f->decl->values, f->r->problem->scope, &prefixes));
+    if (f->decl.values)
+        KJ_TRY_AT(f->decl.place, kj_eval_list(f->r->arena, f->decl.values, f->r->problem->scope, &prefixes));
     *out = f->result.shape;
     for (size_t i = 0; i < prefixes.list.count; i++)
         if (prefixes.list.items[i].kind == KJ_STRING && kj_starts_with(name, prefixes.list.items[i].string))
-            for (size_t dim = 0; dim + 1 < out->rank; dim++)
-                out->dims[dim] = 1;
+            for (size_t dim = 0; dim < out->rank; dim++)
+                out->dims[dim] = dim == f->vector_axis ? out->dims[dim] : 1;
     return KJIT_OK;
 }
 
@@ -107,7 +121,7 @@ static kjit_status parse_shape(const fusion *f, const char *word, kj_shape *out)
 {
     kj_arena *arena = f->r->arena;
     const kj_expr *list;
-    KJ_NEED(word = kj_format(arena, "[%s]", word));
+    KJ_NEED(word = kj_format(arena, "[%s]", kj_same(word, KJ_NO_SIZES) ? "" : word));
     KJ_TRY(kj_expr_parse(arena, word, &list));
     if (list->kind != KJ_EXPR_LIST || list->arg_count > KJ_MAX_RANK)
         return KJ_BAD_INPUT("expected at most %d dimensions, with commas between", KJ_MAX_RANK);
@@ -116,14 +130,16 @@ static kjit_status parse_shape(const fusion *f, const char *word, kj_shape *out)
     return KJIT_OK;
 }
 
-/* Gives `given` the rank of the result, by putting dims of 1 in front. `origin` says where it comes from. */
+/* Gives `given` the rank of the result, by putting dims of 1 in front, and around a vector. `origin` says where it
+ * comes from. */
 static kjit_status broadcast(const fusion *f, kj_shape given, const char *origin, kj_shape *out)
 {
     const kj_shape *full = &f->result.shape;
     bool fits = given.rank <= full->rank;
+    size_t first = given.rank == 1 ? f->vector_axis : full->rank - given.rank;
     *out = (kj_shape){.rank = full->rank};
     for (size_t i = 0; fits && i < full->rank; i++) {
-        out->dims[i] = i + given.rank < full->rank ? 1 : given.dims[i + given.rank - full->rank];
+        out->dims[i] = i >= first && i < first + given.rank ? given.dims[i - first] : 1;
         fits = out->dims[i] == 1 || out->dims[i] == full->dims[i];
     }
     if (fits)
@@ -131,12 +147,14 @@ static kjit_status broadcast(const fusion *f, kj_shape given, const char *origin
 
     kj_shape shown = {0};
     for (size_t i = 0; i < full->rank; i++)
-        if (i >= f->decl->optional_dims || full->dims[i] != 1 || i + given.rank >= full->rank)
+        if (i >= f->decl.optional_dims || full->dims[i] != 1 || i + given.rank >= full->rank)
             shown.dims[shown.rank++] = full->dims[i];
     kj_text message = {.arena = f->r->arena};
     kj_text_add_shape(&message, &given);
     kj_text_add(&message, ", which does not broadcast to ");
     kj_text_add_shape(&message, &shown);
+    if (given.rank == 1 && f->decl.along)
+        kj_text_add(&message, " along dimension %zu", f->vector_axis);
     KJ_NEED(kj_text_string(&message));
     return KJ_BAD_INPUT("'%s' has shape %s", origin, message.data);
 }
@@ -147,8 +165,8 @@ static kjit_status spell_shape(const fusion *f, const char *key, const kj_shape 
     for (size_t i = 0; i < shape->rank; i++) {
         kj_text_add(&word, "%s", word.length ? "," : "");
         if (shape->dims[i] != 1)
-            kj_text_add_expr(&word, f->decl->dims.items[i]);
-        else if (word.length || i + 1 == shape->rank)
+            kj_text_add_expr(&word, f->decl.dims.items[i]);
+        else if (word.length || i + 1 == shape->rank || i >= f->vector_axis)
             kj_text_add(&word, "1");
     }
     KJ_NEED(kj_text_string(&word));
@@ -186,7 +204,9 @@ static kjit_status settle_dtype(const fusion *f, const kj_sighting *seen, kj_arr
 {
     const char *key, *word;
     KJ_NEED(key = kj_format(f->r->arena, "%s_dtype", array->name));
-    array->dtype = seen ? seen->dtype : f->result.dtype;
+    bool is_as_result =
+        !seen || (kj_sighting_holds(seen, f->result.dtype) && (!f->decl.parameter || seen->dtype == KJ_U16));
+    array->dtype = is_as_result ? f->result.dtype : seen->dtype;
     if ((word = kj_words_find(f->r->keys, key)) && !kj_dtype_find(word, &array->dtype))
         return KJ_UNKNOWN(key, word, kj_dtype_names());
     if (seen && !kj_sighting_holds(seen, array->dtype))
@@ -196,86 +216,131 @@ static kjit_status settle_dtype(const fusion *f, const kj_sighting *seen, kj_arr
     return KJIT_OK;
 }
 
-/* ---- Adding them to the problem ---- */
-
-/* Makes `name` a slot of the expression, and starts the list that describes it to the template. The prefix keeps a
- * spec's names clear of the source's, and of C's. */
-static kjit_status add_slot(fusion *f, const char *name, kj_dtype dtype, kj_value **description)
+/* The strides that the spec gives for the dims that the operand has. They are spelt for all the result's. */
+static kjit_status settle_strides(const fusion *f, const char *name, kj_decl *decl)
 {
     kj_arena *arena = f->r->arena;
-    kj_c_variable variable = {kj_same(name, f->decl->parameter) ? name : kj_format(arena, "arg_%s", name), dtype};
-    KJ_TRY(kj_scope_slot(arena, &f->scope, name, f->slots.count));
-    KJ_NEED(variable.name && KJ_PUSH(arena, &f->slots, variable));
-    KJ_NEED(*description = KJ_NEW(arena, kj_value, 2 + KJ_MAX_RANK));
-    (*description)[0] = kj_string(variable.name);
-    (*description)[1] = kj_string(kj_dtype_name(dtype));
+    const char *key, *word;
+    kj_shape given;
+    KJ_NEED(key = kj_format(arena, "%s_strides", name));
+    if (!(word = kj_words_find(f->r->keys, key)))
+        return KJIT_OK;
+    if (parse_shape(f, word, &given) != KJIT_OK)
+        return KJ_BAD_INPUT("%s=%.100s: %s", key, word, kjit_error());
+
+    size_t rank = decl->dims.count, lacking = rank - given.rank;
+    kj_text_add(&f->r->canonical, " %s=%s", key, rank ? "" : KJ_NO_SIZES);
+    for (size_t i = 0; i < rank || given.rank > rank; i++) {
+        bool is_repeated = given.rank <= rank && decl->dims.items[i]->kind == KJ_EXPR_CONSTANT;
+        if (given.rank > rank || (i < lacking && !is_repeated))
+            return KJ_BAD_INPUT("%s=%.100s has %zu strides, but %s has %zu dimensions", key, word, given.rank, name,
+                                rank - (given.rank > rank ? 0 : i));
+        const kj_expr *stride = kj_expr_constant(arena, kj_int(is_repeated ? 0 : given.dims[i - lacking]));
+        KJ_NEED(stride && KJ_PUSH(arena, &decl->strides, stride));
+        kj_text_add(&f->r->canonical, "%s%" PRId64, i ? "," : "", stride->value.integer);
+    }
     return KJIT_OK;
 }
 
-/* Describes an array's strides to the template, as numbers or as code, and gives its size in a run. */
-static kjit_status describe_layout(const fusion *f, const kj_array *array, kj_value *strides, const kj_expr **bytes)
+/* ---- Adding them to the problem ---- */
+
+static kjit_status push_text(kj_arena *arena, const char *text, kj_exprs *list)
+{
+    const kj_expr *item = text ? kj_expr_constant(arena, kj_string(text)) : NULL;
+    KJ_NEED(item && KJ_PUSH(arena, list, item));
+    return KJIT_OK;
+}
+
+static kjit_status push_list(kj_arena *arena, kj_exprs items, kj_exprs *lists)
+{
+    const kj_expr *list;
+    KJ_TRY(kj_expr_list(arena, items, &list));
+    KJ_NEED(KJ_PUSH(arena, lists, list));
+    return KJIT_OK;
+}
+
+/* Makes `name` a slot of the expression, and starts the list that describes it to the template. */
+static kjit_status add_slot(fusion *f, const char *name, kj_dtype dtype, kj_exprs *description)
 {
     kj_arena *arena = f->r->arena;
-    const kj_scope *scope = f->r->problem->scope;
-    kj_text product = {.arena = arena};
-    const kj_expr *stride;
-    kj_text_add(&product, "1");
-    for (size_t i = array->shape.rank; i-- > 0;) {
-        strides[i] = kj_int(0);
-        if (array->shape.dims[i] == 1)
-            continue;
-        KJ_NEED(kj_text_string(&product));
-        KJ_TRY(kj_expr_parse(arena, product.data, &stride));
-        KJ_TRY(kj_splice_value(arena, stride, scope, &strides[i]));
-        kj_text_add(&product, " * (");
-        kj_text_add_expr(&product, f->decl->dims.items[i]);
-        kj_text_add(&product, ")");
+    kj_c_variable variable = {is_parameter(f, name) ? name : kj_format(arena, KJ_OPERAND_PREFIX "%s", name), dtype};
+    KJ_TRY(kj_scope_slot(arena, &f->scope, name, f->slots.count));
+    KJ_NEED(KJ_PUSH(arena, &f->slots, variable));
+    KJ_TRY(push_text(arena, variable.name, description));
+    return push_text(arena, kj_dtype_name(dtype), description);
+}
+
+/* What would declare an operand of this shape and dtype. Only a dim that is repeated is a constant. */
+static kjit_status declare(const fusion *f, const kj_array *array, kj_decl *out)
+{
+    kj_arena *arena = f->r->arena;
+    const kj_expr *one = kj_expr_constant(arena, kj_int(1));
+    *out = (kj_decl){KJ_DECL_ARRAY, f->decl.place, array->name, .value = f->decl.value, .role = KJ_IN};
+    KJ_NEED(one && (out->dtype = kj_expr_constant(arena, kj_string(kj_dtype_name(array->dtype)))));
+    for (size_t i = 0; i < array->shape.rank; i++)
+        KJ_NEED(KJ_PUSH(arena, &out->dims, array->shape.dims[i] == 1 ? one : f->decl.dims.items[i]));
+    return settle_strides(f, array->name, out);
+}
+
+/* Appends an array's strides, bound. */
+static kjit_status describe_layout(const fusion *f, const kj_decl *decl, kj_exprs *out)
+{
+    kj_arena *arena = f->r->arena;
+    for (size_t i = 0; i < decl->dims.count; i++) {
+        const kj_expr *stride;
+        if (decl->strides.count) {
+            stride = decl->strides.items[i];
+        } else if (decl->dims.items[i]->kind == KJ_EXPR_CONSTANT) {
+            KJ_NEED(stride = kj_expr_constant(arena, kj_int(0)));
+        } else {
+            KJ_TRY(kj_expr_list(arena, (kj_exprs){decl->dims.items + i + 1, decl->dims.count - i - 1, 0}, &stride));
+            KJ_TRY(kj_expr_call(arena, "prod", stride, &stride));
+        }
+        KJ_TRY(kj_expr_bind(arena, stride, f->r->problem->scope, &stride));
+        KJ_NEED(KJ_PUSH(arena, out, stride));
     }
-    kj_text_add(&product, " * %zu", kj_dtype_bytes(array->dtype));
-    KJ_NEED(kj_text_string(&product));
-    KJ_TRY(kj_expr_parse(arena, array->bytes ? product.data : "0", bytes));
-    return kj_expr_bind(arena, *bytes, scope, bytes);
+    return KJIT_OK;
 }
 
 static kjit_status add_array(fusion *f, const char *name)
 {
     kj_resolver *r = f->r;
-    kj_argument argument = {.array = {.name = name, .role = KJ_IN}, .fused_by = f->decl->name};
-    kj_array *array = &argument.array;
+    kj_array array = {.name = name};
     const kj_sighting *sighting = NULL;
     KJ_EACH (seen, r->operand_sightings)
         sighting = kj_same(seen->array, name) ? seen : sighting;
-    KJ_TRY(settle_shape(f, sighting, array));
-    KJ_TRY(settle_dtype(f, sighting, array));
-    kj_shape_dense_strides(&array->shape, array->strides);
-    array->bytes = (size_t)kj_shape_count(&array->shape) * kj_dtype_bytes(array->dtype);
-    KJ_NEED(argument.is_read = kj_expr_constant(r->arena, kj_int(1)));
+    KJ_TRY(settle_shape(f, sighting, &array));
+    KJ_TRY(settle_dtype(f, sighting, &array));
 
-    kj_value *description;
-    KJ_TRY(add_slot(f, name, array->dtype, &description));
-    KJ_TRY(describe_layout(f, array, description + 2, &argument.bytes));
+    kj_decl decl;
+    kj_argument argument;
+    KJ_TRY(declare(f, &array, &decl));
+    KJ_TRY(kj_eval_argument(r->arena, &decl, r->problem->scope, &argument));
+    argument.fused_by = f->decl.name;
     KJ_NEED(KJ_PUSH(r->arena, &r->problem->arguments, argument));
-    KJ_NEED(KJ_PUSH(r->arena, &f->arrays, kj_list(description, 2 + array->shape.rank)));
-    return KJIT_OK;
+
+    kj_exprs description = {0};
+    KJ_TRY(add_slot(f, name, array.dtype, &description));
+    KJ_TRY(describe_layout(f, &decl, &description));
+    return push_list(r->arena, description, &f->arrays);
 }
 
 /* Its value is spelt in the problem, since nothing else would say that it is a scalar. */
 static kjit_status add_scalar(fusion *f, const char *name, const char *word)
 {
     kj_resolver *r = f->r;
-    kj_scalar scalar = {.name = name, .dtype = f->slots.items[0].dtype, .fused_by = f->decl->name};
+    kj_scalar scalar = {.name = name, .dtype = f->scalar_dtype, .fused_by = f->decl.name};
     if (!kj_dtype_is_float(scalar.dtype) && kj_value_from_word(word).kind != KJ_INT)
-        scalar.dtype = KJ_F32;
+        scalar.dtype = scalar.dtype == KJ_I64 ? KJ_F64 : KJ_F32;
     KJ_TRY(kj_scalar_from_word(word, &scalar));
     scalar.other = scalar.value;
     KJ_NEED(KJ_PUSH(r->arena, &r->problem->scalars, scalar));
     kj_text_add(&r->canonical, " %s=", name);
     kj_text_add_value(&r->canonical, scalar.value);
 
-    kj_value *description;
+    kj_exprs description = {0};
     KJ_TRY(add_slot(f, name, scalar.dtype, &description));
-    KJ_NEED(KJ_PUSH(r->arena, &f->scalars, kj_list(description, 2)));
-    return KJIT_OK;
+    return push_list(r->arena, description, &f->scalars);
 }
 
 static kjit_status add_operands(fusion *f)
@@ -289,39 +354,69 @@ static kjit_status add_operands(fusion *f)
     return KJIT_OK;
 }
 
-static kjit_status define(const fusion *f, const char *suffix, kj_value value)
+static kjit_status define(const fusion *f, const char *suffix, const kj_expr *meaning)
 {
     const char *name;
-    KJ_NEED(name = kj_format(f->r->arena, "%s%s", f->decl->name, suffix));
-    return kj_scope_constant(f->r->arena, &f->r->problem->scope, name, value);
+    KJ_NEED(meaning && (name = kj_format(f->r->arena, "%s%s", f->decl.name, suffix)));
+    return kj_scope_define(f->r->arena, &f->r->problem->scope, name, meaning);
+}
+
+static kjit_status define_list(const fusion *f, const char *suffix, kj_exprs items)
+{
+    const kj_expr *list;
+    KJ_TRY(kj_expr_list(f->r->arena, items, &list));
+    return define(f, suffix, list);
+}
+
+/* The code is empty for the default. That of an expression with a parameter is converted to the result's kind. */
+static kjit_status define_code(const fusion *f, bool is_default)
+{
+    kj_arena *arena = f->r->arena;
+    const char *code = "";
+    const kj_expr *bound;
+    bool is_real = kj_dtype_is_float(f->result.dtype);
+    KJ_TRY(kj_expr_bind(arena, f->expr, f->scope, &bound));
+    if (!f->decl.parameter && (!is_default || f->scalars.count))
+        KJ_TRY(kj_expr_to_plain_c(arena, bound, f->slots.items, &is_real, &code));
+    else if (!is_default)
+        KJ_TRY(kj_expr_to_c(arena, bound, f->slots.items, is_real, &code));
+    KJ_TRY(define(f, "_is_real", kj_expr_constant(arena, kj_int(is_real))));
+    return define(f, "", kj_expr_constant(arena, kj_string(code)));
+}
+
+static kjit_status read_declaration(fusion *f, const kj_decl *decl)
+{
+    kj_arena *arena = f->r->arena;
+    int64_t axis;
+    KJ_TRY(kj_spread(arena, decl, f->scope, &f->decl));
+    KJ_TRY(kj_eval_array(arena, &f->decl, f->scope, &f->result));
+    f->vector_axis = f->result.shape.rank - 1;
+    if (decl->along) {
+        KJ_TRY(kj_eval_count(arena, decl->along, f->scope, "along", &axis));
+        f->vector_axis = (size_t)axis;
+    }
+    f->scalar_dtype = kj_dtype_is_float(f->result.dtype) ? kj_dtype_promote(f->result.dtype, KJ_F32) : KJ_I64;
+    if (!decl->parameter)
+        return KJIT_OK;
+    KJ_TRY(kj_eval_dtype(arena, decl->other, f->scope, &f->scalar_dtype));
+    return add_slot(f, decl->parameter, f->scalar_dtype, &(kj_exprs){0});
 }
 
 kjit_status kj_resolve_fused(kj_resolver *r, const kj_decl *decl)
 {
     fusion f;
-    kj_dtype given;
-    kj_value *unused;
     KJ_TRY(start(r, decl, &f));
     f.scope = r->problem->scope;
-    KJ_TRY_AT(decl->place, kj_eval_array(r->arena, decl, f.scope, &f.result));
-    KJ_TRY_AT(decl->place, kj_eval_dtype(r->arena, decl->other, f.scope, &given));
-    KJ_TRY(add_slot(&f, decl->parameter, given, &unused));
+    KJ_TRY_AT(decl->place, read_declaration(&f, decl));
 
     kj_text spelling = {.arena = r->arena};
     kj_text_add_expr(&spelling, f.expr);
     KJ_NEED(kj_text_string(&spelling));
-    bool is_plain = kj_same(spelling.data, decl->parameter);
-    if (!is_plain)
+    bool is_default = kj_fused_default(decl) && kj_same(spelling.data, kj_fused_default(decl));
+    if (!is_default)
         kj_text_add_word(&r->canonical, decl->name, spelling.data);
     KJ_TRY(add_operands(&f));
-
-    const char *code = "";
-    const kj_expr *bound;
-    KJ_TRY(in_expression(&f, kj_expr_bind(r->arena, f.expr, f.scope, &bound)));
-    if (!is_plain)
-        KJ_TRY(
-            in_expression(&f, kj_expr_to_c(r->arena, bound, f.slots.items, kj_dtype_is_float(f.result.dtype), &code)));
-    KJ_TRY(define(&f, "", kj_string(code)));
-    KJ_TRY(define(&f, "_arrays", kj_list(f.arrays.items, f.arrays.count)));
-    return define(&f, "_scalars", kj_list(f.scalars.items, f.scalars.count));
+    KJ_TRY(in_expression(&f, define_code(&f, is_default)));
+    KJ_TRY(define_list(&f, "_arrays", f.arrays));
+    return define_list(&f, "_scalars", f.scalars);
 }

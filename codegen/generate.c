@@ -30,7 +30,7 @@ static kjit_status define_parameters(kj_expansion *x, const kj_variant *variant,
     size_t index = 0;
     KJ_EACH (decl, variant->decls) {
         if (decl->kind == KJ_DECL_LET)
-            KJ_TRY(kj_scope_define(x->arena, scope, decl->name, decl->value));
+            KJ_TRY(kj_scope_let(x->arena, scope, decl->name, decl->value));
         if (decl->kind != KJ_DECL_TUNE)
             continue;
         kj_value value = subspace->parameters.items[index].values.list.items[config->choices[index]];

@@ -84,7 +84,8 @@ static kjit_status load_builtin(kj_arena *arena, const char *name, bool has_vari
     KJ_TRY(kj_embedded_find(signature, &text));
     KJ_TRY(kj_read_template(&r, signature, text, &r.op->doc));
     r.is_signature_open = false;
-    KJ_TRY(kj_declare(&r, (kj_known){.name = KJ_RANGES, .kind = KJ_KNOWN_FUSED}));
+    KJ_TRY(kj_declare(&r, (kj_known){.name = KJ_RANGES, .kind = KJ_KNOWN_VALUE}));
+    KJ_TRY(kj_declare(&r, (kj_known){.name = KJ_ARGUMENTS, .kind = KJ_KNOWN_ARGUMENTS}));
 
     kj_names hashed = {0};
     kj_hash hash = {0};

@@ -14,9 +14,10 @@ enum {
 };
 
 /* Names that a template is given: the arrays that the key `constant` lists; and in a built-in op's variants, the sizes
- * that are ranges, which as a launch's argument stands for their values. */
+ * that are ranges, and all that a run is given, which as a launch's argument stands for those arrays and values. */
 #define KJ_CONSTANTS "constant"
 #define KJ_RANGES "ranges"
+#define KJ_ARGUMENTS "arguments"
 
 /* Names that a fill is given: an element's place in row-major order, and a number drawn for it from [0, 1). */
 #define KJ_FILL_INDEX "i"
@@ -28,16 +29,15 @@ typedef struct kj_place {
     int line;
 } kj_place;
 
-typedef KJ_LIST(const kj_expr *) kj_exprs;
-
 typedef enum kj_decl_kind {
-    KJ_DECL_SIZE,    /* size NAME [= value] */
-    KJ_DECL_OPTION,  /* option NAME = values [default value] */
-    KJ_DECL_SCALAR,  /* scalar NAME: dtype [= value] [also other] */
-    KJ_DECL_ARRAY,   /* in|out|inout|workspace NAME: dtype[dims], with read_if(other), tuning_bits(value) and more */
-    KJ_DECL_FUSED,   /* fused NAME(parameter: other): dtype[dims] [vectors(values)] */
-    KJ_DECL_LET,     /* let NAME = value */
-    KJ_DECL_TUNE,    /* tune NAME = values [default value] */
+    KJ_DECL_SIZE,   /* size NAME [= value] */
+    KJ_DECL_SIZES,  /* sizes NAME [= value] */
+    KJ_DECL_OPTION, /* option NAME = values [default value] */
+    KJ_DECL_SCALAR, /* scalar NAME: dtype [= value] [also other] */
+    KJ_DECL_ARRAY,  /* in|out|inout|workspace NAME: dtype[dims], with read_if(other), tuning_bits(value) and more */
+    KJ_DECL_FUSED,  /* fused NAME[(parameter: other)]: dtype[dims], with vectors(values), tuning_bits(value) and more */
+    KJ_DECL_LET,    /* let NAME = value */
+    KJ_DECL_TUNE,   /* tune NAME = values [default value] */
     KJ_DECL_REQUIRE, /* require value */
 } kj_decl_kind;
 
@@ -47,18 +47,25 @@ typedef struct kj_decl {
     kj_place place;
     const char *name, *parameter;
     const char *doc; /* the comment on its line; never null */
-    const kj_expr *value, *values, *other, *dtype, *fill;
+    const kj_expr *value, *values, *other, *dtype, *fill, *absent, *written_if, *along;
     kj_role role;
     kj_exprs dims, strides, within;
-    size_t optional_dims; /* leading dims marked `?`, which a file may leave out */
+    bool spreads_dims, spreads_strides; /* then that has one expression, `*LIST`, which gives them all */
+    size_t optional_dims;               /* leading dims marked `?`, which a file may leave out */
 } kj_decl;
 
 typedef KJ_LIST(kj_decl) kj_decls;
 
+/* What a fused key is if the spec leaves it out; null if it may not. */
+static inline const char *kj_fused_default(const kj_decl *decl)
+{
+    return decl->absent ? decl->absent->value.string : decl->parameter;
+}
+
 static inline bool kj_decl_is_key(const kj_decl *decl)
 {
-    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_OPTION || decl->kind == KJ_DECL_SCALAR ||
-           decl->kind == KJ_DECL_FUSED;
+    return decl->kind == KJ_DECL_SIZE || decl->kind == KJ_DECL_SIZES || decl->kind == KJ_DECL_OPTION ||
+           decl->kind == KJ_DECL_SCALAR || decl->kind == KJ_DECL_FUSED;
 }
 
 /* The source of a template and the pragmas that act while it is expanded; see codegen/body.h. */

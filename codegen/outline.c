@@ -1,21 +1,5 @@
 #include "codegen/outline.h"
 
-static kjit_status outline_sizes(kj_arena *arena, const kj_problem *problem, kj_outline *out)
-{
-    KJ_EACH (decl, problem->op->signature) {
-        if (decl->kind != KJ_DECL_SIZE)
-            continue;
-        kj_outline_size size = {
-            .name = decl->name,
-            .has_default = decl->value != NULL,
-            .is_spelt = kj_words_find(problem->keys, decl->name) != NULL,
-        };
-        KJ_NEED(kj_problem_size_bounds(problem, decl->name, &size.least, &size.most));
-        KJ_NEED(KJ_PUSH(arena, &out->sizes, size));
-    }
-    return KJIT_OK;
-}
-
 kjit_status kj_problem_outline(kj_arena *arena, const kj_problem *problem, const kj_facts *facts, kj_outline *out)
 {
     *out = (kj_outline){
@@ -24,6 +8,7 @@ kjit_status kj_problem_outline(kj_arena *arena, const kj_problem *problem, const
         .template_hash = problem->op->hash,
         .facts = *facts,
         .align_bytes = problem->align_bytes,
+        .sizes = {problem->size_bounds.items, problem->size_bounds.count, 0},
     };
     memset(out->facts.device, 0, sizeof out->facts.device);
     KJ_EACH (argument, problem->arguments) {
@@ -35,5 +20,5 @@ kjit_status kj_problem_outline(kj_arena *arena, const kj_problem *problem, const
     KJ_EACH (scalar, problem->scalars)
         KJ_NEED(KJ_PUSH(arena, &out->scalars,
                         (kj_outline_scalar){scalar->name, scalar->dtype, scalar->value, scalar->is_range}));
-    return outline_sizes(arena, problem, out);
+    return KJIT_OK;
 }

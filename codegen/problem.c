@@ -23,6 +23,8 @@ static kjit_status sort_keys(kj_resolver *r)
     KJ_EACH (decl, op->signature) {
         if (kj_decl_is_key(decl))
             KJ_NEED(KJ_PUSH(r->arena, &known, decl->name));
+        if (decl->kind == KJ_DECL_SIZES)
+            KJ_TRY(kj_survey_sizes(r, decl, &known));
         if (decl->kind == KJ_DECL_FUSED)
             KJ_TRY(kj_survey_fused(r, decl, &known));
     }
@@ -188,13 +190,15 @@ static kjit_status resolve_array(kj_resolver *r, const kj_decl *decl)
 {
     kj_problem *problem = r->problem;
     kj_argument argument;
-    KJ_TRY(kj_eval_argument(r->arena, decl, problem->scope, &argument));
+    kj_decl spread;
+    KJ_TRY_AT(decl->place, kj_spread(r->arena, decl, problem->scope, &spread));
+    KJ_TRY(kj_eval_argument(r->arena, &spread, problem->scope, &argument));
     KJ_TRY(kj_check_sighting(r->arena, problem, decl, r->sightings, r->sources, &argument));
     KJ_NEED(KJ_PUSH(r->arena, &problem->arguments, argument));
 
     /* A fused expression's operands follow the op's own inputs, wherever it was declared. */
     kj_argument *at = &problem->arguments.items[problem->arguments.count - 1];
-    for (; argument.array.role == KJ_IN && at > problem->arguments.items && at[-1].fused_by; at--)
+    for (; decl->role == KJ_IN && at > problem->arguments.items && at[-1].fused_by; at--)
         *at = at[-1];
     *at = argument;
     return KJIT_OK;
@@ -210,6 +214,8 @@ static kjit_status check_requirement(kj_resolver *r, const kj_decl *decl)
     if (kj_value_truth(holds))
         return KJIT_OK;
     KJ_TRY(kj_quote_test(r->arena, decl->value, r->problem->scope, &quoted));
+    if (*decl->doc && r->problem->op->is_builtin)
+        return KJ_BAD_INPUT("%s: the problem does not meet %s", decl->doc, quoted);
     return KJ_BAD_INPUT("the problem does not meet %s", quoted);
 }
 
@@ -218,6 +224,8 @@ static kjit_status resolve_decl(kj_resolver *r, const kj_decl *decl)
     switch (decl->kind) {
     case KJ_DECL_SIZE:
         return kj_resolve_size(r, decl);
+    case KJ_DECL_SIZES:
+        return kj_resolve_sizes(r, decl);
     case KJ_DECL_OPTION:
         return resolve_option(r, decl);
     case KJ_DECL_SCALAR:
@@ -232,6 +240,36 @@ static kjit_status resolve_decl(kj_resolver *r, const kj_decl *decl)
     default:
         return kj_scope_define(r->arena, &r->problem->scope, decl->name, decl->value);
     }
+}
+
+static kjit_status describe_argument(kj_arena *arena, const char *owner, const char *name, kj_dtype dtype,
+                                     const char *kind, kj_value *out)
+{
+    kj_value *fields;
+    const char *prefix = !owner ? "" : kj_same(owner, KJ_RANGES) ? "size_" : KJ_OPERAND_PREFIX;
+    KJ_NEED((fields = KJ_NEW(arena, kj_value, 3)) && (name = kj_format(arena, "%s%s", prefix, name)));
+    fields[0] = kj_string(name);
+    fields[1] = kj_string(kj_dtype_name(dtype));
+    fields[2] = kj_string(kind);
+    *out = kj_list(fields, 3);
+    return KJIT_OK;
+}
+
+/* For a built-in op's variants: the name in source, the dtype and the role of each array, and then of each scalar. */
+static kjit_status define_arguments(kj_resolver *r)
+{
+    kj_problem *problem = r->problem;
+    kj_value *items;
+    size_t count = 0;
+    if (!problem->op->is_builtin || !problem->op->variants.count)
+        return KJIT_OK;
+    KJ_NEED(items = KJ_NEW(r->arena, kj_value, problem->arguments.count + problem->scalars.count));
+    KJ_EACH (it, problem->arguments)
+        KJ_TRY(describe_argument(r->arena, it->fused_by, it->array.name, it->array.dtype, kj_role_name(it->array.role),
+                                 &items[count++]));
+    KJ_EACH (it, problem->scalars)
+        KJ_TRY(describe_argument(r->arena, it->fused_by, it->name, it->dtype, "scalar", &items[count++]));
+    return kj_scope_constant(r->arena, &problem->scope, KJ_ARGUMENTS, kj_list(items, count));
 }
 
 /* For a template that states none: room for rounding in another order, in its least precise output. */
@@ -280,10 +318,12 @@ static kjit_status take_apart(kj_resolver *r)
     KJ_TRY(kj_words_split(r->arena, problem->text + strlen(problem->op->name), &problem->keys));
     kj_text_add(&family, "%s", problem->op->name);
     KJ_EACH (word, problem->keys) {
-        bool is_size = false;
+        kj_decl_kind kind = KJ_DECL_OPTION;
         KJ_EACH (decl, problem->op->signature)
-            is_size |= decl->kind == KJ_DECL_SIZE && kj_same(decl->name, word->key);
-        if (!is_size)
+            kind = kj_decl_is_key(decl) && kj_same(decl->name, word->key) ? decl->kind : kind;
+        if (kind == KJ_DECL_SIZES)
+            kj_text_add(&family, " %s=%zud", word->key, kj_count_sizes(word->value));
+        else if (kind != KJ_DECL_SIZE)
             kj_text_add_word(&family, word->key, word->value);
     }
     KJ_NEED(problem->family = kj_text_string(&family));
@@ -307,6 +347,7 @@ static kjit_status resolve(kj_resolver *r)
     KJ_EACH (decl, problem->op->signature)
         KJ_TRY(resolve_decl(r, decl));
     KJ_TRY(kj_define_ranges(r));
+    KJ_TRY(define_arguments(r));
     KJ_TRY(resolve_formulas(r));
     KJ_TRY(mark_constants(r));
 

@@ -1,6 +1,7 @@
 /* A problem: an op with a value for each of its keys. It does not depend on the device. */
 #pragma once
 
+#include "base/outline.h"
 #include "base/words.h"
 #include "codegen/op.h"
 
@@ -46,6 +47,7 @@ typedef struct kj_margin {
 typedef struct kj_argument {
     kj_array array; /* with each range at its top */
     kj_fill fill;   /* likewise */
+    double absent;  /* what each element is in a run that no file gives it to; NaN if one must */
     kj_margin margin;
     const kj_expr *bytes;   /* bound, with a slot for each scalar: the size of the array in a run */
     const kj_expr *is_read; /* likewise: whether a run reads the array's old contents */
@@ -62,6 +64,7 @@ typedef struct kj_problem {
     /* Problems of one family differ only in their sizes, which these are in the order declared, at their tops. */
     const char *family;
     KJ_LIST(int64_t) sizes;
+    KJ_LIST(kj_outline_size) size_bounds; /* of the same */
 
     KJ_LIST(kj_argument) arguments;
     KJ_LIST(kj_scalar) scalars;

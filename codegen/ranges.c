@@ -39,20 +39,12 @@ kjit_status kj_problem_complete(kj_arena *arena, const kj_problem **problem)
 
 bool kj_problem_size_bounds(const kj_problem *problem, const char *name, int64_t *least, int64_t *most)
 {
-    KJ_SCRATCH(scratch);
-    KJ_EACH (decl, problem->op->signature) {
-        if (decl->kind != KJ_DECL_SIZE || !kj_same(decl->name, name))
-            continue;
-        const kj_expr size = {.kind = KJ_EXPR_NAME, .name = name}, *ends[2];
-        kj_value low, high;
-        if (kj_expr_call(&scratch, "least", &size, &ends[0]) != KJIT_OK ||
-            kj_expr_call(&scratch, "most", &size, &ends[1]) != KJIT_OK ||
-            kj_expr_value(&scratch, ends[0], problem->scope, &low) != KJIT_OK ||
-            kj_expr_value(&scratch, ends[1], problem->scope, &high) != KJIT_OK)
-            return false;
-        *least = low.integer;
-        *most = high.integer;
-        return true;
+    KJ_EACH (size, problem->size_bounds) {
+        if (kj_same(size->name, name)) {
+            *least = size->least;
+            *most = size->most;
+            return true;
+        }
     }
     return false;
 }

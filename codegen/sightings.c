@@ -36,7 +36,7 @@ static kjit_status partial_scope(inference *in, const kj_scope **out)
     KJ_EACH (decl, in->op->signature) {
         if (!decl->name || decl->kind == KJ_DECL_ARRAY)
             continue;
-        const char *word = kj_words_find(*in->keys, decl->name);
+        const char *word = decl->kind == KJ_DECL_SIZES ? NULL : kj_words_find(*in->keys, decl->name);
         kj_value values;
         if (word)
             KJ_TRY(kj_scope_constant(in->arena, out, decl->name, kj_value_from_word(word)));
@@ -53,7 +53,8 @@ static kjit_status partial_scope(inference *in, const kj_scope **out)
 
 static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
 {
-    return seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count;
+    return array->spreads_dims ||
+           (seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count);
 }
 
 /* Learns a size from the files that have it by itself as a dimension. The least counts, as the others may be padded;
@@ -65,7 +66,7 @@ static kjit_status learn_size(inference *in, const kj_scope *scope, const char *
     bool yields = true;
     KJ_EACH (seen, in->sightings) {
         const kj_decl *array = find_decl(in->op, KJ_DECL_ARRAY, seen->array);
-        for (size_t i = 0, rank = seen->shape.rank; i < rank; i++) {
+        for (size_t i = 0, rank = array->spreads_dims ? 0 : seen->shape.rank; i < rank; i++) {
             const kj_expr *dim = array->dims.items[array->dims.count - rank + i];
             kjit_status status = kj_expr_bind(in->arena, dim, scope, &dim);
             if (status == KJIT_ERROR_INPUT)
@@ -90,6 +91,19 @@ static kjit_status learn_dtype(inference *in, const kj_decl *array, const kj_sig
     for (const kj_decl *let; (let = find_decl(in->op, KJ_DECL_LET, name)) && let->value->kind == KJ_EXPR_NAME;)
         name = let->value->name;
     return find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(seen->dtype), seen) : KJIT_OK;
+}
+
+/* Learns the list of sizes that an array's dims are. */
+static kjit_status learn_sizes(inference *in, const kj_decl *array, const kj_sighting *seen)
+{
+    const kj_expr *list = array->spreads_dims ? array->dims.items[0] : NULL;
+    if (!list || list->kind != KJ_EXPR_NAME || !find_decl(in->op, KJ_DECL_SIZES, list->name))
+        return KJIT_OK;
+    kj_text word = {.arena = in->arena};
+    kj_text_add(&word, "%s", seen->shape.rank ? "" : KJ_NO_SIZES);
+    for (size_t i = 0; i < seen->shape.rank; i++)
+        kj_text_add(&word, "%s%" PRId64, i ? "," : "", seen->shape.dims[i]);
+    return learn(in, list->name, kj_text_string(&word), seen);
 }
 
 static kjit_status wrong_rank(kj_arena *arena, const kj_sighting *seen, const kj_decl *array)
@@ -127,6 +141,7 @@ kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightin
         if (!has_rank_of(seen, array))
             return wrong_rank(arena, seen, array);
         KJ_TRY(learn_dtype(&in, array, seen));
+        KJ_TRY(learn_sizes(&in, array, seen));
     }
 
     const kj_scope *scope = NULL;
@@ -135,6 +150,51 @@ kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightin
         if (decl->kind == KJ_DECL_SIZE)
             KJ_TRY(learn_size(&in, scope, decl->name));
     return KJIT_OK;
+}
+
+/* Widens `all` so that `other` broadcasts to it, if it can. */
+static bool broadcast_with(const kj_shape *other, kj_shape *all)
+{
+    kj_shape both = {.rank = other->rank > all->rank ? other->rank : all->rank};
+    for (size_t from_end = 1; from_end <= both.rank; from_end++) {
+        int64_t ours = from_end <= all->rank ? all->dims[all->rank - from_end] : 1;
+        int64_t theirs = from_end <= other->rank ? other->dims[other->rank - from_end] : 1;
+        if (ours != theirs && ours != 1 && theirs != 1)
+            return false;
+        both.dims[both.rank - from_end] = ours == 1 ? theirs : ours;
+    }
+    *all = both;
+    return true;
+}
+
+static kjit_status clash(kj_arena *arena, const kj_sighting *first, const kj_sighting *second)
+{
+    kj_text message = {.arena = arena};
+    kj_text_add(&message, "'%s' has shape ", first->file);
+    kj_text_add_shape(&message, &first->shape);
+    kj_text_add(&message, " and '%s' has shape ", second->file);
+    kj_text_add_shape(&message, &second->shape);
+    KJ_NEED(kj_text_string(&message));
+    return KJ_BAD_INPUT("%s, which don't broadcast together", message.data);
+}
+
+kjit_status kj_infer_fused_keys(kj_arena *arena, const kj_op *op, const kj_decl *fused, kj_sightings operands,
+                                kj_words *keys, kj_words *sources)
+{
+    inference in = {arena, op, operands, keys, sources};
+    if (fused->parameter || !operands.count)
+        return KJIT_OK;
+    kj_sighting all = operands.items[0];
+    KJ_EACH (seen, operands) {
+        for (const kj_sighting *earlier = operands.items; earlier < seen; earlier++)
+            if (!broadcast_with(&seen->shape, &(kj_shape[]){earlier->shape}[0]))
+                return clash(arena, earlier, seen);
+        broadcast_with(&seen->shape, &all.shape);
+        all.dtype = kj_dtype_promote(all.dtype, seen->dtype);
+        all.file = all.dtype == seen->dtype ? seen->file : all.file;
+    }
+    KJ_TRY(learn_dtype(&in, fused, &all));
+    return learn_sizes(&in, fused, &all);
 }
 
 /* Whether some file has the optional dimension that lies `from_end` places before its array's end, and of
@@ -154,6 +214,8 @@ static bool agrees(const kj_op *op, kj_sightings sightings, const kj_sighting *s
 {
     size_t rank = array->shape.rank, absent = rank - seen->shape.rank;
     size_t optional_dims = find_decl(op, KJ_DECL_ARRAY, array->name)->optional_dims;
+    if (absent > optional_dims)
+        return false;
     bool agreed = kj_sighting_holds(seen, array->dtype);
     for (size_t i = 0; i < rank; i++) {
         int64_t wanted = array->shape.dims[i], got = i < absent ? 1 : seen->shape.dims[i - absent];
@@ -179,6 +241,8 @@ static kjit_status explain(kj_text *text, const kj_scope *scope, const kj_decl *
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i], *source = kj_words_find(sources, name);
         const kj_expr *meaning = kj_scope_find(scope, name)->meaning;
+        if (meaning->slots)
+            continue;
         if (meaning->kind != KJ_EXPR_CONSTANT) { /* a let, which stands for the keys in it */
             KJ_TRY(kj_expr_names(text->arena, meaning, &names));
             continue;

@@ -80,7 +80,7 @@ kjit_status kj_variant_subspace(kj_arena *arena, const kj_problem *problem, cons
         else if (decl->kind == KJ_DECL_REQUIRE)
             KJ_TRY_AT(decl->place, add_constraint(&b, decl->value, decl->place));
         else
-            KJ_TRY(kj_scope_define(arena, &b.scope, decl->name, decl->value));
+            KJ_TRY(kj_scope_let(arena, &b.scope, decl->name, decl->value));
     }
     kj_config config;
     KJ_TRY(kj_space_default(&(kj_space){out, 1, 1}, 0, &config));

@@ -14,6 +14,7 @@ static const struct pragma {
 } pragmas[] = {
     {"op", kj_read_op, true},
     {"size", kj_read_size, true},
+    {"sizes", kj_read_sizes, true},
     {"option", kj_read_option, true},
     {"scalar", kj_read_scalar, true},
     {"in", kj_read_in, true},

@@ -15,8 +15,6 @@ typedef struct binder {
     probing *probing;
 } binder;
 
-typedef KJ_LIST(const kj_expr *) node_list;
-
 static kjit_status bind(binder *b, const kj_expr *expr, const kj_scope *scope, const kj_expr **out);
 
 static kjit_status bind_name(binder *b, const char *name, const kj_scope *scope, const kj_expr **out)
@@ -58,27 +56,96 @@ static kjit_status bind_value(binder *b, const kj_expr *expr, const kj_scope *sc
     return kj_expr_eval_counting(b->arena, expr, NULL, &b->work, out);
 }
 
+/* ---- Lists whose length is known, though their items may depend on slots ---- */
+
+static bool is_list(const kj_expr *bound)
+{
+    return bound->kind == KJ_EXPR_LIST || (bound->kind == KJ_EXPR_CONSTANT && bound->value.kind == KJ_VALUES);
+}
+
+static kjit_status append_items(binder *b, const kj_expr *bound, kj_exprs *items)
+{
+    kj_value list = kj_list(NULL, 0);
+    if (bound->kind != KJ_EXPR_LIST)
+        KJ_TRY(kj_expr_eval_counting(b->arena, bound, NULL, &b->work, &list));
+    if (list.kind != KJ_VALUES)
+        return KJ_BAD_INPUT("expected a list, not %s", kj_value_kind_name(list));
+    for (size_t i = 0; i < list.list.count; i++) {
+        const kj_expr *item = kj_expr_constant(b->arena, list.list.items[i]);
+        KJ_NEED(item && KJ_PUSH(b->arena, items, item));
+    }
+    for (size_t i = 0; bound->kind == KJ_EXPR_LIST && i < bound->arg_count; i++)
+        KJ_NEED(KJ_PUSH(b->arena, items, bound->args[i]));
+    return KJIT_OK;
+}
+
+static kjit_status fold_list(binder *b, kj_exprs items, const kj_expr **out)
+{
+    return fold(b, (kj_expr){.kind = KJ_EXPR_LIST, .args = items.items, .arg_count = items.count}, out);
+}
+
+static kjit_status fold_chain(binder *b, const char *operator, kj_exprs items, const kj_expr **out)
+{
+    *out = items.items[0];
+    for (size_t i = 1; i < items.count; i++) {
+        const kj_expr *pair[] = {*out, items.items[i]};
+        kj_expr node = {KJ_EXPR_APPLY, .function = kj_function_find(operator, 2), .args = pair, .arg_count = 2};
+        KJ_TRY(fold(b, node, out));
+    }
+    return KJIT_OK;
+}
+
+/* Takes a list apart where that needs none of its values, so that what is left is plain arithmetic. */
+static kjit_status fold_application(binder *b, kj_expr node, const kj_expr **out)
+{
+    const kj_expr *first = node.args[0], *last = node.args[node.arg_count - 1];
+    const char *name = node.function->name;
+    if (!is_list(first) || (first->kind != KJ_EXPR_LIST && last->kind != KJ_EXPR_LIST))
+        return fold(b, node, out);
+
+    kj_exprs items = {0};
+    KJ_TRY(append_items(b, first, &items));
+    int64_t count = (int64_t)items.count, index = last->value.integer;
+    bool has_index = last->kind == KJ_EXPR_CONSTANT && last->value.kind == KJ_INT && -count <= index && index < count;
+    if (kj_same(name, "[]") && has_index) {
+        *out = items.items[index < 0 ? index + count : index];
+    } else if (kj_same(name, "len")) {
+        KJ_NEED(*out = kj_expr_constant(b->arena, kj_int(count)));
+    } else if (kj_same(name, "+") && node.arg_count == 2 && is_list(last)) {
+        KJ_TRY(append_items(b, last, &items));
+        return fold_list(b, items, out);
+    } else if (count && (kj_same(name, "prod") || (kj_same(name, "sum") && count < KJ_MAX_CALL_ARGS))) {
+        return fold_chain(b, *name == 'p' ? "*" : "+", items, out);
+    } else {
+        return fold(b, node, out);
+    }
+    return KJIT_OK;
+}
+
 static kjit_status bind_comprehension(binder *b, const kj_expr *expr, const kj_scope *scope, const kj_expr **out)
 {
-    kj_value list;
-    KJ_TRY(bind_value(b, expr->args[1], scope, &list));
-    if (list.kind != KJ_VALUES)
-        return KJ_BAD_INPUT("'for %s in' needs a list, not %s", expr->name, kj_value_kind_name(list));
+    const kj_expr *list;
+    kj_exprs sources = {0}, items = {0};
+    KJ_TRY(bind(b, expr->args[1], scope, &list));
+    if (list->kind == KJ_EXPR_CONSTANT && !is_list(list))
+        return KJ_BAD_INPUT("'for %s in' needs a list, not %s", expr->name, kj_value_kind_name(list->value));
+    KJ_TRY(append_items(b, list, &sources));
 
-    node_list items = {0};
-    for (size_t i = 0; i < list.list.count; i++) {
+    KJ_EACH (source, sources) {
         const kj_scope *inner = scope;
         const kj_expr *item;
         kj_value is_wanted;
-        KJ_TRY(kj_scope_constant(b->arena, &inner, expr->name, list.list.items[i]));
+        KJ_TRY(kj_scope_define(b->arena, &inner, expr->name, *source));
         KJ_TRY(bind_value(b, expr->args[2], inner, &is_wanted));
         if (!kj_value_truth(is_wanted))
             continue;
         KJ_TRY(bind(b, expr->args[0], inner, &item));
         KJ_NEED(KJ_PUSH(b->arena, &items, item));
     }
-    return fold(b, (kj_expr){.kind = KJ_EXPR_LIST, .args = items.items, .arg_count = items.count}, out);
+    return fold_list(b, items, out);
 }
+
+/* ---- The rest ---- */
 
 /* What `and`, `or` or `if` comes to, once its first argument is the constant `test`. */
 static const kj_expr *branch_taken(const kj_expr *expr, const kj_expr *test)
@@ -101,7 +168,7 @@ static kjit_status bind_args(binder *b, const kj_expr *expr, const kj_scope *sco
     }
     kj_expr node = *expr;
     node.args = args;
-    return fold(b, node, out);
+    return (node.kind == KJ_EXPR_APPLY ? fold_application : fold)(b, node, out);
 }
 
 /* Moves the slots that have been met to their next combination of probes, as an odometer would. */
@@ -121,7 +188,7 @@ static kjit_status bind_over_ranges(binder *b, const kj_expr *expr, const kj_sco
     probing state = {0}, *outer = b->probing;
     memset(state.at, kj_same(name, "most") ? MOST : LEAST, sizeof state.at);
 
-    node_list items = {0};
+    kj_exprs items = {0};
     b->probing = &state;
     do {
         KJ_TRY(bind(b, expr->args[0], scope, out));
@@ -132,7 +199,7 @@ static kjit_status bind_over_ranges(binder *b, const kj_expr *expr, const kj_sco
         return KJIT_OK;
 
     const kj_expr *list;
-    KJ_TRY(fold(b, (kj_expr){.kind = KJ_EXPR_LIST, .args = items.items, .arg_count = items.count}, &list));
+    KJ_TRY(fold_list(b, items, &list));
     const kj_function *function = kj_function_find(fold_name, 0);
     return fold(b, (kj_expr){.kind = KJ_EXPR_APPLY, .function = function, .args = &list, .arg_count = 1}, out);
 }
@@ -169,6 +236,26 @@ static kjit_status bind(binder *b, const kj_expr *expr, const kj_scope *scope, c
 kjit_status kj_expr_bind(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, const kj_expr **out)
 {
     return bind(&(binder){.arena = arena}, expr, scope, out);
+}
+
+kjit_status kj_expr_items(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_exprs *out)
+{
+    binder b = {.arena = arena};
+    *out = (kj_exprs){0};
+    KJ_TRY(bind(&b, expr, scope, &expr));
+    return append_items(&b, expr, out);
+}
+
+kjit_status kj_expr_list(kj_arena *arena, kj_exprs items, const kj_expr **out)
+{
+    return fold_list(&(binder){.arena = arena}, items, out);
+}
+
+kjit_status kj_scope_let(kj_arena *arena, const kj_scope **scope, const char *name, const kj_expr *meaning)
+{
+    const kj_expr *bound;
+    kjit_status status = kj_expr_bind(arena, meaning, *scope, &bound);
+    return status == KJIT_ERROR_MEMORY ? status : kj_scope_define(arena, scope, name, status ? meaning : bound);
 }
 
 kjit_status kj_expr_value(kj_arena *arena, const kj_expr *expr, const kj_scope *scope, kj_value *out)

@@ -143,6 +143,7 @@ static const kj_function functions[] = {
     {"min", KJ_PREC_CALL, 1, KJ_MAX_CALL_ARGS, kj_extreme, NULL},
     {"most", KJ_PREC_CALL, 1, 1, kj_over_ranges, NULL},
     {"pow", KJ_PREC_CALL, 2, 2, kj_power, NULL},
+    {"prod", KJ_PREC_CALL, 1, 1, kj_sum, NULL},
     {"range", KJ_PREC_CALL, 1, 3, kj_range, NULL},
     {"relu", KJ_PREC_CALL, 1, 1, relu, NULL},
     {"round", KJ_PREC_CALL, 1, 1, kj_round, rint},
@@ -156,6 +157,7 @@ static const kj_function functions[] = {
     {"swish", KJ_PREC_CALL, 1, 1, kj_math, swish},
     {"tan", KJ_PREC_CALL, 1, 1, kj_math, tan},
     {"tanh", KJ_PREC_CALL, 1, 1, kj_math, tanh},
+    {"where", KJ_PREC_CALL, 3, 3, NULL, NULL}, /* which the parser makes an `if` of */
 };
 
 const kj_function *kj_function_find(const char *name, size_t arg_count)

@@ -119,13 +119,17 @@ kjit_status kj_extreme(const kj_call *call, kj_value *out)
     return KJIT_OK;
 }
 
+/* sum and prod */
 kjit_status kj_sum(const kj_call *call, kj_value *out)
 {
     kj_call numbers;
+    bool is_product = kj_same(call->function->name, "prod");
     KJ_TRY(spread(call, &numbers));
-    *out = kj_int(0);
-    for (size_t i = 0; i < numbers.count; i++)
-        KJ_TRY(kj_add(&(kj_call){call->function, call->arena, (kj_value[]){*out, numbers.args[i]}, 2}, out));
+    *out = kj_int(is_product);
+    for (size_t i = 0; i < numbers.count; i++) {
+        kj_call pair = {call->function, call->arena, (kj_value[]){*out, numbers.args[i]}, 2};
+        KJ_TRY((is_product ? kj_multiply : kj_add)(&pair, out));
+    }
     return KJIT_OK;
 }
 

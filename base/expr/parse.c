@@ -131,6 +131,8 @@ static kjit_status parse_call(parser *p, const char *name, const kj_expr **out)
     bool is_alone;
     KJ_TRY(parse_items(p, ")", &args, &is_alone));
     size_t least = function->min_args, most = function->max_args;
+    if (args.count == least && !function->apply)
+        return kj_expr_make(p->arena, (kj_expr){.kind = KJ_EXPR_IF, .args = args.items, .arg_count = args.count}, out);
     if (args.count >= least && args.count <= most)
         return apply(p, function, args.items, args.count, out);
     if (least < most)
