@@ -119,7 +119,7 @@ static kjit_status resolve(kj_job *job, const kj_op *op, kj_words all_keys, kj_g
     if (!sightings.count) /* a malformed range is better told as one */
         KJ_TRY(kj_problem_of(arena, op, all_keys, sightings, &job->planned));
     KJ_TRY(resolve_one_size(job, op, keys, ranges, sightings));
-    KJ_TRY(kj_problem_with(arena, job->problem, ranges, &job->planned));
+    KJ_TRY(kj_problem_with(arena, job->problem, all_keys, &job->planned));
     return add_ranges(job);
 }
 

@@ -41,7 +41,7 @@ static json_t *decl_json(const kj_decl *decl)
         fields = KJ_JSON_OBJECT({"dtype", expr_json(decl->dtype)}, {"default", expr_json(decl->value)});
     else if (decl->kind == KJ_DECL_FUSED)
         fields = KJ_JSON_OBJECT({"values", json_null()}, {"default", kj_json_text(kj_fused_default(decl))});
-    else if (decl->kind == KJ_DECL_LET)
+    else if (decl->kind == KJ_DECL_LET || decl->kind == KJ_DECL_REQUIRE)
         fields = KJ_JSON_OBJECT({"value", expr_json(decl->value)});
     else
         fields = KJ_JSON_OBJECT({"values", expr_json(decl->values)}, {"default", expr_json(decl->value)});
@@ -89,6 +89,8 @@ static void add_decl(kj_text *text, const char *indent, const kj_decl *decl)
     kj_text_add(text, "%s", indent);
     if (decl->kind == KJ_DECL_ARRAY) {
         add_array(text, decl);
+    } else if (decl->kind == KJ_DECL_REQUIRE) {
+        kj_text_add_expr(text, decl->value);
     } else if (decl->kind == KJ_DECL_FUSED) {
         const char *fallback = kj_fused_default(decl);
         kj_text_add(text, "%s%s%s", decl->name, fallback ? " = " : "", fallback ? fallback : "");
@@ -145,11 +147,15 @@ static kjit_status describe_op(kj_call *call, const char *name)
     json_t *arguments = describe_decls(text, "\nArguments:\n", "  ", op->signature, KIND(ARRAY));
     json_t *scalars = describe_decls(text, "\nScalars:\n", "  ", op->signature, KIND(SCALAR));
     json_t *lets = describe_decls(text, "\nWhere:\n", "  ", op->signature, KIND(LET));
+    json_t *requirements = describe_decls(text, "\nIt requires:\n", "  ", op->signature, KIND(REQUIRE));
+    add_expr_after(text, "\nTolerance:\n  ", op->tolerance.expr);
+    kj_text_add(text, "%s", op->tolerance.expr ? "\n" : "");
     json_t *variants = describe_variants(text, op);
     kj_text_add(text, "\n`kjit show SPEC --emit space` gives the parameters' values for one problem and device.\n");
     return kj_call_answer(call, KJ_JSON_OBJECT({"name", kj_json_text(op->name)}, {"doc", kj_json_text(op->doc)},
                                                {"keys", keys}, {"arguments", arguments}, {"scalars", scalars},
-                                               {"lets", lets}, {"variants", variants}));
+                                               {"lets", lets}, {"requirements", requirements},
+                                               {"tolerance", expr_json(op->tolerance.expr)}, {"variants", variants}));
 }
 
 static kjit_status list_ops(kj_call *call)

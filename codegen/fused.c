@@ -3,10 +3,8 @@
 #include "codegen/argument.h"
 #include "codegen/c_text.h"
 #include "codegen/evaluate.h"
-#include "codegen/resolver.h"
+#include "codegen/operand.h"
 #include "codegen/sightings.h"
-
-#include <inttypes.h>
 
 typedef struct fusion {
     kj_resolver *r;
@@ -15,8 +13,7 @@ typedef struct fusion {
     const kj_expr *expr;
     kj_names operands;
 
-    kj_array result;
-    size_t vector_axis;
+    kj_frame frame;
     kj_dtype scalar_dtype;
     const kj_scope *scope; /* of the expression */
     KJ_LIST(kj_c_variable) slots;
@@ -96,152 +93,6 @@ kjit_status kj_survey_fused(kj_resolver *r, const kj_decl *decl, kj_names *known
     return kj_infer_fused_keys(r->arena, r->problem->op, decl, r->operand_sightings, &r->keys, &r->sources);
 }
 
-/* ---- An array's shape and dtype ---- */
-
-static bool same_dims(const kj_shape *a, const kj_shape *b)
-{
-    return memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
-}
-
-static kjit_status default_shape(const fusion *f, const char *name, kj_shape *out)
-{
-    kj_value prefixes = kj_list(NULL, 0);
-    if (f->decl.values)
-        KJ_TRY_AT(f->decl.place, kj_eval_list(f->r->arena, f->decl.values, f->r->problem->scope, &prefixes));
-    *out = f->result.shape;
-    for (size_t i = 0; i < prefixes.list.count; i++)
-        if (prefixes.list.items[i].kind == KJ_STRING && kj_starts_with(name, prefixes.list.items[i].string))
-            for (size_t dim = 0; dim < out->rank; dim++)
-                out->dims[dim] = dim == f->vector_axis ? out->dims[dim] : 1;
-    return KJIT_OK;
-}
-
-/* Dims with commas between, each an expression of the sizes. */
-static kjit_status parse_shape(const fusion *f, const char *word, kj_shape *out)
-{
-    kj_arena *arena = f->r->arena;
-    const kj_expr *list;
-    KJ_NEED(word = kj_format(arena, "[%s]", kj_same(word, KJ_NO_SIZES) ? "" : word));
-    KJ_TRY(kj_expr_parse(arena, word, &list));
-    if (list->kind != KJ_EXPR_LIST || list->arg_count > KJ_MAX_RANK)
-        return KJ_BAD_INPUT("expected at most %d dimensions, with commas between", KJ_MAX_RANK);
-    for (out->rank = 0; out->rank < list->arg_count; out->rank++)
-        KJ_TRY(kj_eval_most(arena, list->args[out->rank], f->r->problem->scope, "a dimension", &out->dims[out->rank]));
-    return KJIT_OK;
-}
-
-/* Gives `given` the rank of the result, by putting dims of 1 in front, and around a vector. `origin` says where it
- * comes from. */
-static kjit_status broadcast(const fusion *f, kj_shape given, const char *origin, kj_shape *out)
-{
-    const kj_shape *full = &f->result.shape;
-    bool fits = given.rank <= full->rank;
-    size_t first = given.rank == 1 ? f->vector_axis : full->rank - given.rank;
-    *out = (kj_shape){.rank = full->rank};
-    for (size_t i = 0; fits && i < full->rank; i++) {
-        out->dims[i] = i >= first && i < first + given.rank ? given.dims[i - first] : 1;
-        fits = out->dims[i] == 1 || out->dims[i] == full->dims[i];
-    }
-    if (fits)
-        return KJIT_OK;
-
-    kj_shape shown = {0};
-    for (size_t i = 0; i < full->rank; i++)
-        if (i >= f->decl.optional_dims || full->dims[i] != 1 || i + given.rank >= full->rank)
-            shown.dims[shown.rank++] = full->dims[i];
-    kj_text message = {.arena = f->r->arena};
-    kj_text_add_shape(&message, &given);
-    kj_text_add(&message, ", which does not broadcast to ");
-    kj_text_add_shape(&message, &shown);
-    if (given.rank == 1 && f->decl.along)
-        kj_text_add(&message, " along dimension %zu", f->vector_axis);
-    KJ_NEED(kj_text_string(&message));
-    return KJ_BAD_INPUT("'%s' has shape %s", origin, message.data);
-}
-
-static kjit_status spell_shape(const fusion *f, const char *key, const kj_shape *shape)
-{
-    kj_text word = {.arena = f->r->arena};
-    for (size_t i = 0; i < shape->rank; i++) {
-        kj_text_add(&word, "%s", word.length ? "," : "");
-        if (shape->dims[i] != 1)
-            kj_text_add_expr(&word, f->decl.dims.items[i]);
-        else if (word.length || i + 1 == shape->rank || i >= f->vector_axis)
-            kj_text_add(&word, "1");
-    }
-    KJ_NEED(kj_text_string(&word));
-    kj_text_add_word(&f->r->canonical, key, word.data);
-    return KJIT_OK;
-}
-
-static kjit_status settle_shape(const fusion *f, const kj_sighting *seen, kj_array *array)
-{
-    const char *key, *word;
-    kj_shape usual, given;
-    KJ_NEED(key = kj_format(f->r->arena, "%s_shape", array->name));
-    KJ_TRY(default_shape(f, array->name, &usual));
-    array->shape = usual;
-    if (seen)
-        KJ_TRY(broadcast(f, seen->shape, seen->file, &array->shape));
-    if ((word = kj_words_find(f->r->keys, key))) {
-        kj_shape of_file = array->shape;
-        if (parse_shape(f, word, &given) != KJIT_OK)
-            return KJ_BAD_INPUT("%s=%.100s: %s", key, word, kjit_error());
-        KJ_TRY(broadcast(f, given, key, &array->shape));
-        if (seen && !same_dims(&of_file, &array->shape)) {
-            kj_text both = {.arena = f->r->arena};
-            kj_text_add_shape(&both, &seen->shape);
-            kj_text_add(&both, ", but %s=%s is ", key, word);
-            kj_text_add_shape(&both, &given);
-            KJ_NEED(kj_text_string(&both));
-            return KJ_BAD_INPUT("'%s' has shape %s", seen->file, both.data);
-        }
-    }
-    return same_dims(&usual, &array->shape) ? KJIT_OK : spell_shape(f, key, &array->shape);
-}
-
-static kjit_status settle_dtype(const fusion *f, const kj_sighting *seen, kj_array *array)
-{
-    const char *key, *word;
-    KJ_NEED(key = kj_format(f->r->arena, "%s_dtype", array->name));
-    bool is_as_result =
-        !seen || (kj_sighting_holds(seen, f->result.dtype) && (!f->decl.parameter || seen->dtype == KJ_U16));
-    array->dtype = is_as_result ? f->result.dtype : seen->dtype;
-    if ((word = kj_words_find(f->r->keys, key)) && !kj_dtype_find(word, &array->dtype))
-        return KJ_UNKNOWN(key, word, kj_dtype_names());
-    if (seen && !kj_sighting_holds(seen, array->dtype))
-        return KJ_BAD_INPUT("'%s' holds %s, but %s=%s", seen->file, kj_dtype_name(seen->dtype), key, word);
-    if (array->dtype != f->result.dtype)
-        kj_text_add_word(&f->r->canonical, key, kj_dtype_name(array->dtype));
-    return KJIT_OK;
-}
-
-/* The strides that the spec gives for the dims that the operand has. They are spelt for all the result's. */
-static kjit_status settle_strides(const fusion *f, const char *name, kj_decl *decl)
-{
-    kj_arena *arena = f->r->arena;
-    const char *key, *word;
-    kj_shape given;
-    KJ_NEED(key = kj_format(arena, "%s_strides", name));
-    if (!(word = kj_words_find(f->r->keys, key)))
-        return KJIT_OK;
-    if (parse_shape(f, word, &given) != KJIT_OK)
-        return KJ_BAD_INPUT("%s=%.100s: %s", key, word, kjit_error());
-
-    size_t rank = decl->dims.count, lacking = rank - given.rank;
-    kj_text_add(&f->r->canonical, " %s=%s", key, rank ? "" : KJ_NO_SIZES);
-    for (size_t i = 0; i < rank || given.rank > rank; i++) {
-        bool is_repeated = given.rank <= rank && decl->dims.items[i]->kind == KJ_EXPR_CONSTANT;
-        if (given.rank > rank || (i < lacking && !is_repeated))
-            return KJ_BAD_INPUT("%s=%.100s has %zu strides, but %s has %zu dimensions", key, word, given.rank, name,
-                                rank - (given.rank > rank ? 0 : i));
-        const kj_expr *stride = kj_expr_constant(arena, kj_int(is_repeated ? 0 : given.dims[i - lacking]));
-        KJ_NEED(stride && KJ_PUSH(arena, &decl->strides, stride));
-        kj_text_add(&f->r->canonical, "%s%" PRId64, i ? "," : "", stride->value.integer);
-    }
-    return KJIT_OK;
-}
-
 /* ---- Adding them to the problem ---- */
 
 static kjit_status push_text(kj_arena *arena, const char *text, kj_exprs *list)
@@ -270,18 +121,6 @@ static kjit_status add_slot(fusion *f, const char *name, kj_dtype dtype, kj_expr
     return push_text(arena, kj_dtype_name(dtype), description);
 }
 
-/* What would declare an operand of this shape and dtype. Only a dim that is repeated is a constant. */
-static kjit_status declare(const fusion *f, const kj_array *array, kj_decl *out)
-{
-    kj_arena *arena = f->r->arena;
-    const kj_expr *one = kj_expr_constant(arena, kj_int(1));
-    *out = (kj_decl){KJ_DECL_ARRAY, f->decl.place, array->name, .value = f->decl.value, .role = KJ_IN};
-    KJ_NEED(one && (out->dtype = kj_expr_constant(arena, kj_string(kj_dtype_name(array->dtype)))));
-    for (size_t i = 0; i < array->shape.rank; i++)
-        KJ_NEED(KJ_PUSH(arena, &out->dims, array->shape.dims[i] == 1 ? one : f->decl.dims.items[i]));
-    return settle_strides(f, array->name, out);
-}
-
 /* Appends an array's strides, bound. */
 static kjit_status describe_layout(const fusion *f, const kj_decl *decl, kj_exprs *out)
 {
@@ -305,22 +144,15 @@ static kjit_status describe_layout(const fusion *f, const kj_decl *decl, kj_expr
 static kjit_status add_array(fusion *f, const char *name)
 {
     kj_resolver *r = f->r;
-    kj_array array = {.name = name};
-    const kj_sighting *sighting = NULL;
-    KJ_EACH (seen, r->operand_sightings)
-        sighting = kj_same(seen->array, name) ? seen : sighting;
-    KJ_TRY(settle_shape(f, sighting, &array));
-    KJ_TRY(settle_dtype(f, sighting, &array));
-
     kj_decl decl;
     kj_argument argument;
-    KJ_TRY(declare(f, &array, &decl));
+    KJ_TRY(kj_declare_operand(&f->frame, name, &decl));
     KJ_TRY(kj_eval_argument(r->arena, &decl, r->problem->scope, &argument));
     argument.fused_by = f->decl.name;
     KJ_NEED(KJ_PUSH(r->arena, &r->problem->arguments, argument));
 
     kj_exprs description = {0};
-    KJ_TRY(add_slot(f, name, array.dtype, &description));
+    KJ_TRY(add_slot(f, name, argument.array.dtype, &description));
     KJ_TRY(describe_layout(f, &decl, &description));
     return push_list(r->arena, description, &f->arrays);
 }
@@ -374,7 +206,7 @@ static kjit_status define_code(const fusion *f, bool is_default)
     kj_arena *arena = f->r->arena;
     const char *code = "";
     const kj_expr *bound;
-    bool is_real = kj_dtype_is_float(f->result.dtype);
+    bool is_real = kj_dtype_is_float(f->frame.result.dtype);
     KJ_TRY(kj_expr_bind(arena, f->expr, f->scope, &bound));
     if (!f->decl.parameter && (!is_default || f->scalars.count))
         KJ_TRY(kj_expr_to_plain_c(arena, bound, f->slots.items, &is_real, &code));
@@ -388,14 +220,16 @@ static kjit_status read_declaration(fusion *f, const kj_decl *decl)
 {
     kj_arena *arena = f->r->arena;
     int64_t axis;
+    f->frame = (kj_frame){.r = f->r, .decl = &f->decl};
     KJ_TRY(kj_spread(arena, decl, f->scope, &f->decl));
-    KJ_TRY(kj_eval_array(arena, &f->decl, f->scope, &f->result));
-    f->vector_axis = f->result.shape.rank - 1;
+    KJ_TRY(kj_eval_array(arena, &f->decl, f->scope, &f->frame.result));
+    f->frame.vector_axis = f->frame.result.shape.rank - 1;
     if (decl->along) {
         KJ_TRY(kj_eval_count(arena, decl->along, f->scope, "along", &axis));
-        f->vector_axis = (size_t)axis;
+        f->frame.vector_axis = (size_t)axis;
     }
-    f->scalar_dtype = kj_dtype_is_float(f->result.dtype) ? kj_dtype_promote(f->result.dtype, KJ_F32) : KJ_I64;
+    f->scalar_dtype =
+        kj_dtype_is_float(f->frame.result.dtype) ? kj_dtype_promote(f->frame.result.dtype, KJ_F32) : KJ_I64;
     if (!decl->parameter)
         return KJIT_OK;
     KJ_TRY(kj_eval_dtype(arena, decl->other, f->scope, &f->scalar_dtype));

@@ -242,36 +242,6 @@ static kjit_status resolve_decl(kj_resolver *r, const kj_decl *decl)
     }
 }
 
-static kjit_status describe_argument(kj_arena *arena, const char *owner, const char *name, kj_dtype dtype,
-                                     const char *kind, kj_value *out)
-{
-    kj_value *fields;
-    const char *prefix = !owner ? "" : kj_same(owner, KJ_RANGES) ? "size_" : KJ_OPERAND_PREFIX;
-    KJ_NEED((fields = KJ_NEW(arena, kj_value, 3)) && (name = kj_format(arena, "%s%s", prefix, name)));
-    fields[0] = kj_string(name);
-    fields[1] = kj_string(kj_dtype_name(dtype));
-    fields[2] = kj_string(kind);
-    *out = kj_list(fields, 3);
-    return KJIT_OK;
-}
-
-/* For a built-in op's variants: the name in source, the dtype and the role of each array, and then of each scalar. */
-static kjit_status define_arguments(kj_resolver *r)
-{
-    kj_problem *problem = r->problem;
-    kj_value *items;
-    size_t count = 0;
-    if (!problem->op->is_builtin || !problem->op->variants.count)
-        return KJIT_OK;
-    KJ_NEED(items = KJ_NEW(r->arena, kj_value, problem->arguments.count + problem->scalars.count));
-    KJ_EACH (it, problem->arguments)
-        KJ_TRY(describe_argument(r->arena, it->fused_by, it->array.name, it->array.dtype, kj_role_name(it->array.role),
-                                 &items[count++]));
-    KJ_EACH (it, problem->scalars)
-        KJ_TRY(describe_argument(r->arena, it->fused_by, it->name, it->dtype, "scalar", &items[count++]));
-    return kj_scope_constant(r->arena, &problem->scope, KJ_ARGUMENTS, kj_list(items, count));
-}
-
 /* For a template that states none: room for rounding in another order, in its least precise output. */
 static double default_tolerance(const kj_problem *problem)
 {
@@ -346,8 +316,7 @@ static kjit_status resolve(kj_resolver *r)
     KJ_TRY(resolve_constants(r));
     KJ_EACH (decl, problem->op->signature)
         KJ_TRY(resolve_decl(r, decl));
-    KJ_TRY(kj_define_ranges(r));
-    KJ_TRY(define_arguments(r));
+    KJ_TRY(kj_define_run_names(r));
     KJ_TRY(resolve_formulas(r));
     KJ_TRY(mark_constants(r));
 

@@ -16,15 +16,16 @@ typedef struct kj_resolver {
 /* problem.c: gives a scalar the value that `word` spells. */
 kjit_status kj_scalar_from_word(const char *word, kj_scalar *scalar);
 
-/* sizes.c. The survey comes before any key is checked: it appends the keys that give one size of a list to `known`. The
- * last comes after the whole signature. */
+/* sizes.c. The survey comes before any key is checked: it appends the keys that give one size of a list to `known`. */
 kjit_status kj_resolve_size(kj_resolver *r, const kj_decl *decl);
 kjit_status kj_survey_sizes(kj_resolver *r, const kj_decl *decl, kj_names *known);
 kjit_status kj_resolve_sizes(kj_resolver *r, const kj_decl *decl);
-kjit_status kj_define_ranges(kj_resolver *r);
 
 /* In the canonical value of a list of sizes. */
 size_t kj_count_sizes(const char *word);
+
+/* run_names.c: after the whole signature. */
+kjit_status kj_define_run_names(kj_resolver *r);
 
 /* Keeps a spec's names clear of the source's, and of C's. */
 #define KJ_OPERAND_PREFIX "arg_"

@@ -1,5 +1,4 @@
 /* A problem's sizes: each a constant, or where the spec gives a range, a number that comes with each run. */
-#include "base/recipe.h"
 #include "codegen/evaluate.h"
 #include "codegen/resolver.h"
 #include "codegen/sightings.h"
@@ -164,19 +163,4 @@ kjit_status kj_resolve_sizes(kj_resolver *r, const kj_decl *decl)
     const kj_expr *list;
     KJ_TRY(kj_expr_list(r->arena, members, &list));
     return kj_scope_define(r->arena, &r->problem->scope, decl->name, list);
-}
-
-/* ---- All of them ---- */
-
-kjit_status kj_define_ranges(kj_resolver *r)
-{
-    KJ_LIST(kj_value) names = {0};
-    KJ_EACH (scalar, r->problem->scalars)
-        if (scalar->is_range)
-            KJ_NEED(KJ_PUSH(r->arena, &names, kj_string(scalar->name)));
-    if (r->problem->scalars.count > KJ_MAX_VARIABLES)
-        return KJ_BAD_INPUT("a problem may have at most %d scalars and ranges", KJ_MAX_VARIABLES);
-    return r->problem->op->is_builtin
-               ? kj_scope_constant(r->arena, &r->problem->scope, KJ_RANGES, kj_list(names.items, names.count))
-               : KJIT_OK;
 }

@@ -29,6 +29,8 @@ static kjit_status resolve(const char *spec, const char *files, const kj_problem
                             "#pragma kjit in ends: i32[n + 1]\n"
                             "#pragma kjit in triangle: f32[sum(i + 1 for i in range(n))]\n"
                             "#pragma kjit in pairs: f32[n, 2] strides(2 * step, step)\n" LAUNCH);
+    write_text("any.cl", "#pragma kjit op any\n#pragma kjit sizes shape\n"
+                         "#pragma kjit in x: f32[*shape]\n#pragma kjit out y: f32[*(shape + [2])]\n" LAUNCH);
     assert_ok(kj_words_split(arena, spec, &keys));
     assert_ok(kj_words_split(arena, files, &words));
     KJ_EACH (word, words)
@@ -71,6 +73,21 @@ static const row INFERRED[] = {
     {"gemm epilogue=acc*x x=2", AB, PRODUCT "epilogue='acc * x' x=2.0"},
     {"gemm epilogue=(acc)", AB, "gemm m=2 n=4 k=3"},
     {"gemm epilogue=acc/k+real", AB, PRODUCT "epilogue='acc / k + real'"},
+    {"any.cl", "x=[f32,2,1,3]", "any.cl shape=2,1,3"},
+    {"any.cl", "x=[f32]", "any.cl shape=()"},
+    {"any.cl shape='(4, 5)' shape0=1..9", "", "any.cl shape=1..9,5"},
+    {"map expr=x+y", "x=[f32,3,1] y=[f32,4]", "map shape=3,4 expr='x + y' x_shape=shape[0],1 y_shape=shape[1]"},
+    {"map expr=x+y", "x=[u8,2] y=[i8,2]", "map shape=2 dtype=i16 expr='x + y' x_dtype=u8 y_dtype=i8"},
+    {"map expr=x+y", "x=[f32,2] y=[i32,2]", "map shape=2 dtype=f64 expr='x + y' x_dtype=f32 y_dtype=i32"},
+    {"map expr=where(c,x,0)", "c=[u8,2] x=[f16,2]", "map shape=2 dtype=f16 expr='x if c else 0' c_dtype=u8"},
+    {"map expr=x dtype=bf16", "x=[u16,2]", "map shape=2 dtype=bf16 expr=x"},
+    {"map expr=x shape=2,3 x_strides=1,2 out_strides=3,1", "", "map shape=2,3 expr=x x_strides=1,2"},
+    {"map expr=x shape=2,3 x_shape=3 x_strides=2", "", "map shape=2,3 expr=x x_shape=shape[1] x_strides=0,2"},
+    {"reduce axis=0 expr=x", "x=[f64,2,3]", "reduce shape=2,3 axis=0 dtype=f64"},
+    {"conv2d epilogue=acc+b layout=NCHW", "x=[f32,1,2,5,5] filter=[f32,3,2,3,3] b=[f32,3]",
+     "conv2d shape=1,2,5,5 filter_shape=3,2,3,3 epilogue='acc + b' b_shape=out_shape[1],1,1"},
+    {"conv2d epilogue=acc+b", "x=[f32,1,2,5,5] filter=[f32,3,2,3,3] b=[f32,1,3]",
+     "conv2d shape=1,2,5,5 filter_shape=3,2,3,3 epilogue='acc + b' b_shape=1,1,out_shape[3]"},
 };
 
 START_TEST(files_give_the_keys_that_the_spec_leaves_out)
@@ -118,6 +135,18 @@ static const row REFUSED[] = {
     {"gemm epilogue=[acc]", AB, "gemm: epilogue='[acc]': '[acc]' is not a number"},
     {"gemm epilogue=len(acc)", AB, "gemm: epilogue='len(acc)': 'len(acc)' can't be worked out in a kernel"},
     {"gemm epilogue=\"acc+');exit(1);('\"", AB, "gemm: epilogue='acc+');exit(1);('': "},
+    {"any.cl", "", "any.cl: 'shape' is missing"},
+    {"any.cl shape=2,,3", "", "any.cl: shape=2,,3 must be at most 8 sizes"},
+    {"any.cl shape=2,x", "", "any.cl: shape1=x must be a whole number"},
+    {"any.cl shape=2 shape1=3", "", "any.cl: there is no shape1"},
+    {"any.cl shape=1,1,1,1,1,1,1,1", "", "any.cl:4: an array may have at most 8 dimensions"},
+    {"any.cl", "x=[f32,3] y=[f32,3]", "any.cl: 'y.npy' holds f32[3], but y must be f32[3, 2] (shape=3 from 'x.npy')"},
+    {"any.cl shape=3", "x=[f32,1,3]", "any.cl: 'x.npy' holds f32[1, 3], but x must be f32[3]"},
+    {"map", "x=[f32,3]", "map: 'expr' is missing"},
+    {"map expr=x+y", "x=[f32,3] y=[f32,2,4]", "map: 'x.npy' has shape [3] and 'y.npy' has shape [2, 4], which don't"},
+    {"map expr=x shape=2,3 x_strides=1", "", "map: x_strides=1 has 1 strides, but x has 2 dimensions"},
+    {"map expr=x shape=2,3 out_strides=0,1", "", "map: out must not repeat"},
+    {"conv2d", "x=[f32,1,2,5,5] filter=[f32,3,4,3,3]", "conv2d: x and the filter must agree in their channels"},
 };
 
 START_TEST(a_file_that_disagrees_is_refused_with_both_sides)
