@@ -90,7 +90,10 @@ static kjit_status learn_dtype(inference *in, const kj_decl *array, const kj_sig
     const char *name = array->dtype->name;
     for (const kj_decl *let; (let = find_decl(in->op, KJ_DECL_LET, name)) && let->value->kind == KJ_EXPR_NAME;)
         name = let->value->name;
-    return find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(seen->dtype), seen) : KJIT_OK;
+    kj_dtype dtype = seen->dtype;
+    KJ_EACH (key, *in->keys) /* beside one that is said to be bf16, a u16 is that too */
+        dtype = dtype == KJ_U16 && kj_same(key->value, kj_dtype_name(KJ_BF16)) ? KJ_BF16 : dtype;
+    return find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(dtype), seen) : KJIT_OK;
 }
 
 /* Learns the list of sizes that an array's dims are. */
