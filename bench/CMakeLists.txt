@@ -47,6 +47,11 @@ kjit_contender(gemm gemm/onednn_matmul.c oneDNN)
 kjit_contender(gemm gemm/libxsmm.c LIBXSMM)
 kjit_contender(gemm gemm/clblast.c CLBlast)
 
+find_package(OpenMP REQUIRED)
+add_library(streams MODULE ops/streams.c)
+target_compile_options(streams PRIVATE -march=native)
+target_link_libraries(streams PRIVATE OpenMP::OpenMP_C)
+
 add_executable(overhead overhead/main.c)
 target_link_libraries(overhead PRIVATE kj_api)
 

@@ -2,7 +2,10 @@
 
 import re
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -12,9 +15,10 @@ from .session import BUILD, BenchError, Session
 @dataclass(frozen=True)
 class Contender:
     name: str
-    ways: tuple[str, ...]  # each is a program, OP-WAY; a problem counts the fastest
+    ways: tuple[str, ...]  # a problem counts the fastest
 
 
+# Each of these ways is a program, OP-WAY.
 KJIT = Contender("kjit", ("kjit",))
 UNTUNED = Contender("untuned", ("untuned",))  # kjit's own program, with an empty store
 OPENBLAS = Contender("OpenBLAS", ("openblas",))
@@ -27,8 +31,18 @@ CLBLAST = Contender("CLBlast", ("clblast",))
 class Turn:
     """A turn whose result was checked and right."""
 
-    gflops: float  # of the median call
+    speed: float  # of the median call, in GFLOP/s unless its table has another unit
     facts: dict[str, str]  # version, and for kjit origin and config
+
+
+Players = dict[str, Callable[[], Turn]]  # for each way that can play, what has it take a turn
+
+
+@contextmanager
+def new_processes(session: Session, spec: str, ways: list[str]) -> Iterator[Players]:
+    """Tunes kjit. Then each turn is a program's whole life."""
+    tune(session, spec)
+    yield {way: partial(take_turn, session, way, spec) for way in ways}
 
 
 def take_turn(session: Session, way: str, spec: str, **settings: str | Path) -> Turn:
@@ -46,14 +60,19 @@ def take_turn(session: Session, way: str, spec: str, **settings: str | Path) -> 
 
 def tune(session: Session, spec: str) -> None:
     """Tunes kjit, which returns at once if the store has had the whole budget already."""
-    store = _store(session, spec)
-    store.parent.mkdir(parents=True, exist_ok=True)
-    if session.retune:
-        store.unlink(missing_ok=True)
+    prepare_store(session, spec)
     # With the driver's cache warm from an earlier run, the budget would buy more trials than a user gets.
     with tempfile.TemporaryDirectory() as cache:
         options = f"effort=tune budget={session.budget_s}s"
         take_turn(session, "kjit", spec, BENCH_PLAN_OPTIONS=options, POCL_CACHE_DIR=cache)
+
+
+def prepare_store(session: Session, spec: str) -> Path:
+    store = _store(session, spec)
+    store.parent.mkdir(parents=True, exist_ok=True)
+    if session.retune:
+        store.unlink(missing_ok=True)
+    return store
 
 
 def _store(session: Session, spec: str) -> Path:

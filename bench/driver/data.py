@@ -3,8 +3,11 @@
 import csv
 import os
 from pathlib import Path
+from typing import TypeVar
 
 from .session import Skipped
+
+T = TypeVar("T")
 
 
 def data_path(name: str) -> Path:
@@ -16,3 +19,7 @@ def data_path(name: str) -> Path:
 
 def read_data(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader(data_path(name).read_text().splitlines()))
+
+
+def middles_of_tenths(ranked: list[T]) -> list[T]:
+    return [ranked[(2 * tenth + 1) * len(ranked) // 20] for tenth in range(10)]

@@ -1,11 +1,13 @@
 """A table of speeds: tuned kjit against its peers, problem by problem."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from statistics import median
 
-from .contenders import KJIT, Contender, Turn, take_turn, tune
+from .contenders import KJIT, Contender, Players, Turn, new_processes
 from .report import Cell, Report, Spread, Verdict
 from .session import Session
 
@@ -16,7 +18,7 @@ Turns = dict[str, list[Turn]]  # for each way, one a round
 class Target:
     """The subject's speed over the fastest of `peers` is at least `ratio`: on each problem, or as a geometric mean."""
 
-    ratio: float
+    ratio: float  # 0 for a comparison that is only reported
     peers: tuple[Contender, ...]
     on_each: bool = False
     subject: Contender = KJIT
@@ -43,6 +45,9 @@ class Race:
     targets: tuple[Target, ...]
     most_budget_s: int | None = None  # for problems that gain nothing from a longer search
     remark: str = ""
+    field: Callable[[Session, str, list[str]], AbstractContextManager[Players]] = new_processes
+    unit: str = "GFLOP/s"
+    shows_variant: bool = False
 
     @property
     def contenders(self) -> list[Contender]:
@@ -64,30 +69,33 @@ class Race:
         for target in self.targets:
             ratios = [target.measure(turns) for turns in results.values()]
             means[target.column] = Spread.mean(ratios)
-            report.verdicts.append(target.judge(ratios, is_whole))
+            if target.ratio:
+                report.verdicts.append(target.judge(ratios, is_whole))
         if len(results) > 1:
             report.rows.append(means)
 
-        first = next(iter(results.values()))
-        report.notes = {each.name: first[each.ways[0]][0].facts["version"] for each in self.contenders}
+        versions = {way: taken[0].facts["version"] for turns in results.values() for way, taken in turns.items()}
+        report.notes = {each.name: versions[each.ways[0]] for each in self.contenders if each.ways[0] in versions}
         return report
 
     def _time(self, session: Session, spec: str) -> Turns:
         print(f"{spec}: tuning", file=sys.stderr)
-        tune(session, spec)
-        ways = [way for contender in self.contenders for way in contender.ways]
-        turns: Turns = {way: [] for way in ways}
-        for round_number, order in enumerate(rounds_of_turns(ways, session.rounds), 1):
-            for way in order:
-                turns[way].append(take_turn(session, way, spec))
-            speeds = ", ".join(f"{way} {taken[-1].gflops:.1f}" for way, taken in turns.items())
-            print(f"  round {round_number}: {speeds} GFLOP/s", file=sys.stderr)
+        with self.field(session, spec, [way for each in self.contenders for way in each.ways]) as players:
+            turns: Turns = {way: [] for way in players}
+            for round_number, order in enumerate(rounds_of_turns(list(players), session.rounds), 1):
+                for way in order:
+                    turns[way].append(players[way]())
+                speeds = ", ".join(f"{way} {taken[-1].speed:.1f}" for way, taken in turns.items())
+                print(f"  round {round_number}: {speeds} {self.unit}", file=sys.stderr)
         return turns
 
     def _row(self, spec: str, turns: Turns) -> dict[str, Cell]:
+        variant = re.search(r"variant=(\w+)", turns[KJIT.ways[0]][0].facts["config"])
+        speeds = {each.name: _fastest(turns, each) for each in self.contenders}
         return {
             "problem": spec,
-            **{f"{each.name} GFLOP/s": median(_fastest(turns, each)) for each in self.contenders},
+            **({"variant": variant[1]} if variant and self.shows_variant else {}),
+            **{f"{name} {self.unit}": median(taken) if taken else "" for name, taken in speeds.items()},
             **{target.column: target.measure(turns) for target in self.targets},
         }
 
@@ -100,5 +108,6 @@ def rounds_of_turns(ways: list[str], rounds: int) -> Iterator[list[str]]:
 
 
 def _fastest(turns: Turns, *contenders: Contender) -> list[float]:
-    """Each round's GFLOP/s for the way with the best median. Choosing afresh each round would reward noise."""
-    return max(([turn.gflops for turn in turns[way]] for each in contenders for way in each.ways), key=median)
+    """Each round's speed for the way with the best median. Choosing afresh each round would reward noise."""
+    ways = (way for each in contenders for way in each.ways if way in turns)
+    return max(([turn.speed for turn in turns[way]] for way in ways), key=median, default=[])

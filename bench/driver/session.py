@@ -1,5 +1,6 @@
 """The conditions that every table runs under, and the one way to start a program in them."""
 
+import math
 import os
 import platform
 import re
@@ -16,7 +17,8 @@ PATIENCE_S = 300
 
 # A caller's settings for one contender could slow it (OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE do) or favour it.
 FOREIGN_SETTING = re.compile(
-    r"(OPENBLAS|GOTO|OMP|GOMP|DNNL|ONEDNN|CLBLAST|POCL|LIBXSMM)_|KJIT_(EFFORT|STORE|SYSTEM_STORE|THREADS)"
+    r"(OPENBLAS|GOTO|OMP|GOMP|DNNL|ONEDNN|CLBLAST|POCL|LIBXSMM|MKL|KMP|NPY|ATEN|TORCH\w*|MALLOC)_"
+    r"|KJIT_(EFFORT|STORE|SYSTEM_STORE|THREADS)"
 )
 THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
 
@@ -27,6 +29,13 @@ class BenchError(Exception):
 
 class Skipped(Exception):
     """A table can't run here; the message says why."""
+
+
+def beyond_cache(row_length: int) -> int:
+    """How many such rows of f32 make eight times the last-level cache."""
+    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    cache_kb = max((int(size.read_text().strip().removesuffix("K")) for size in sizes), default=32 << 10)
+    return math.ceil(8 * 1024 * cache_kb / 4 / row_length)
 
 
 @dataclass(frozen=True)

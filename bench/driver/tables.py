@@ -1,7 +1,8 @@
 """Every table: its problems, fixed before any tuning, and its targets."""
 
 from .contenders import CLBLAST, KJIT, LIBXSMM, ONEDNN, OPENBLAS, UNTUNED
-from .data import read_data
+from .data import middles_of_tenths, read_data
+from .dense import DENSE_TABLES
 from .exported import Exported
 from .live import Live
 from .overhead import Overhead
@@ -20,7 +21,7 @@ def deepbench_gemms() -> list[str]:
     rows = read_data("shapes/deepbench_gemm.csv")
     shapes = {tuple(int(row[column]) for column in ("m", "n", "k", "a_t", "b_t")) for row in rows}
     ranked = sorted((flops, m, n, k, ta, tb) for m, n, k, ta, tb in shapes if (flops := 2 * m * n * k) < 20e9)
-    return [gemm(*ranked[(2 * tenth + 1) * len(ranked) // 20][1:]) for tenth in range(10)]
+    return [gemm(*shape[1:]) for shape in middles_of_tenths(ranked)]
 
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
@@ -69,6 +70,7 @@ CPU_TABLES: Tables = {
         (Target(0.75, (KJIT,), subject=UNTUNED),),
         most_budget_s=15,
     ),
+    **DENSE_TABLES,
     "cpu-overhead": Overhead("What kjit itself costs", gemm(8, 8, 8), gemm(1024, 1024, 1024), stored_problems=10_000),
     "store-scale": Scale("Commands on a large store", 1_000, 10_000, trials=100, most_growth=1.5, most_mb=500),
     "cpu-export": Exported("Exported kernels beside kjit", sizes=(8, 64, 256, 1024), least_ratio=0.98, most_ready_ms=5),

@@ -36,7 +36,7 @@ def measure_ceilings(session: Session) -> None:
             outcome = _play(session, name, problem, [KJIT_WAY], LEEWAY * seconds, min(session.rounds, 3))
             turns = _kjit_turns(outcome)
             gb_per_s = outcome.bytes / median(float(turn.facts["call_ms"]) for turn in turns) / 1e6
-            tflops = median(turn.gflops for turn in turns) / 1e3
+            tflops = median(turn.speed for turn in turns) / 1e3
             found = f"{tflops:.1f} TFLOP/s" if tflops > 0 else f"{gb_per_s:.0f} GB/s"
             session.conclude(name, f"right result; {EMULATED}" if session.is_emulated else found, "ok")
 

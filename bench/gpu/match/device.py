@@ -1,23 +1,17 @@
 """The CUDA driver and kjit's public API, through ctypes, in the first GPU's primary context."""
 
 from collections.abc import Callable
-from ctypes import CDLL, Structure, byref, c_char_p, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
+from ctypes import CDLL, byref, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
 from pathlib import Path
 
 from driver.session import BenchError
+from ops.api import list_arguments
 
 Arrays = dict[str, int]  # device addresses, by name
 Launch = Callable[[], None]
 
 L2_CACHE_SIZE = 38
 STREAM_NON_BLOCKING = 1
-
-
-class Argument(Structure):
-    """kjit_arg."""
-
-    _fields_ = (("name", c_char_p), ("kind", c_int), ("integer", c_int64), ("real", c_double), ("memory", c_void_p))
-    INT, FLOAT, POINTER = 0, 1, 3
 
 
 class Device:
@@ -99,9 +93,5 @@ class Plan:
         return number.value
 
     def bind(self, arrays: Arrays, **scalars: float) -> Launch:
-        listed = [Argument(name.encode(), Argument.POINTER, memory=address) for name, address in arrays.items()]
-        for name, value in scalars.items():
-            is_int = isinstance(value, int)
-            listed.append(Argument(name.encode(), Argument.INT if is_int else Argument.FLOAT, int(value), value))
-        args, count = (Argument * len(listed))(*listed), c_size_t(len(listed))
+        args, count = list_arguments(arrays, **scalars)
         return lambda: self._device.kjit("kjit_run", self._handle, args, count, self._device.stream)

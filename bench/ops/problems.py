@@ -1,0 +1,91 @@
+"""The problems of the dense ops' tables, fixed before any tuning, for CPUs and GPUs alike."""
+
+from collections.abc import Callable
+
+from driver.data import middles_of_tenths, read_data
+
+from .spec import BIAS_RELU, Spec
+
+
+def streams(rows: Callable[[int], int]) -> list[str]:
+    """`rows` tells how many rows of a given length make an array that is far beyond the cache."""
+    matrix = f"shape={rows(4096)},4096"
+    return [
+        f"map expr='x + y' {matrix}",
+        f"reduce fn=sum {matrix}",
+        f"reduce fn=sum {matrix} axis=0",
+        f"reduce fn=sum {matrix} axis=1",
+        f"gemv m={rows(4096)} n=4096",
+        f"gemv m=4096 n={rows(4096)} ta=1",
+        f"softmax {matrix}",
+        f"layernorm {matrix}",
+        f"batchnorm shape={rows(64 * 56 * 56)},64,56,56",
+        f"metrics shape={rows(65536)},65536",
+    ]
+
+
+CACHED = [
+    "map expr='x + y' shape=256,768",
+    "map expr='tanh(x)' shape=128,1024",
+    "reduce fn=sum shape=512,1024",
+    "reduce fn=mean shape=1024,768 axis=0",
+    "reduce fn=max shape=256,1000 axis=1",
+    "gemv m=768 n=768",
+    "gemv m=1024 n=512 ta=1",
+    "softmax shape=1536,128",
+    "layernorm shape=512,768",
+    "layernorm shape=64,4096 rms=1",
+    "batchnorm shape=8,256,14,14 mode=training",
+    "metrics shape=16,8192",
+]
+
+
+def chain(rows: int) -> str:
+    """A norm's scale and shift, an activation, a gate and a residual."""
+    return f"map expr='relu(x * a + b) * y + z' shape={rows},1024 a_shape=1024 b_shape=1024"
+
+
+def conv(images: int, side: int, channels: int, filters: int, window: int, stride: int = 1, groups: int = 1) -> str:
+    shapes = f"shape={images},{side},{side},{channels} filter_shape={filters},{channels // groups},{window},{window}"
+    grouped = f" groups={groups}" if groups > 1 else ""
+    return f"conv2d {shapes} stride={stride} pad={window // 2}{grouped} layout=nhwc constant=filter"
+
+
+def resnet18(images: int) -> list[str]:
+    """Its distinct layers."""
+    layers = [conv(images, 224, 3, 64, 7, 2), conv(images, 56, 64, 64, 3)]
+    for side, channels in (56, 64), (28, 128), (14, 256):
+        layers += [conv(images, side, channels, 2 * channels, window, 2) for window in (3, 1)]
+        layers.append(conv(images, side // 2, 2 * channels, 2 * channels, 3))
+    return layers
+
+
+def _deepbench_conv(row: dict[str, str]) -> str:
+    shapes = "shape={n},{h},{w},{c} filter_shape={k},{c},{filter_h},{filter_w}".format(**row)
+    geometry = [f"{key}={row[f'{key}_h']}" for key in ("stride", "pad")]
+    geometry += [f"{key}_w={row[f'{key}_w']}" for key in ("stride", "pad") if row[f"{key}_w"] != row[f"{key}_h"]]
+    return f"conv2d {shapes} {' '.join(geometry)} layout=nhwc constant=filter"
+
+
+def depthwise(images: int) -> list[str]:
+    """MobileNet v1's, one for each size of output."""
+    layers = [(112, 32, 1), (112, 64, 2), (28, 256, 1), (14, 512, 1), (7, 1024, 1)]
+    convs = (conv(images, side, channels, channels, 3, stride, channels) for side, channels, stride in layers)
+    return [f"{each} epilogue='{BIAS_RELU}'" for each in convs]
+
+
+WINDOWS = [
+    "pool2d shape=1,112,112,64 fn=max window=3 stride=2 pad=1 layout=nhwc",
+    "pool2d shape=1,56,56,128 fn=mean window=2 stride=2 layout=nhwc",
+    conv(1, 64, 32, 32, 7),
+    conv(1, 64, 64, 64, 11),
+    conv(1, 128, 16, 16, 15),
+    conv(4, 64, 32, 32, 15),
+]
+
+
+def deepbench_convs() -> list[str]:
+    """The distinct shapes under 10 GFLOP are put in order of size; these stand at the middle of each tenth."""
+    specs = set(map(_deepbench_conv, read_data("shapes/deepbench_conv.csv")))
+    ranked = sorted((flops, spec) for spec in specs if (flops := Spec.parse(spec).flops) < 10e9)
+    return [spec for _, spec in middles_of_tenths(ranked)]
