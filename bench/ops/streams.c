@@ -1,4 +1,4 @@
-/* The ceiling of memory, on OpenMP's threads. Arrays are aligned to a line, and `count` is a multiple of ROWS lines. */
+/* The ceiling of memory, on OpenMP's threads. Arrays are aligned to a line, and `count` is a multiple of two spans. */
 #include <stddef.h>
 
 /* Stores pass the cache by where they can, so that nothing moves but what is counted. */
@@ -19,8 +19,7 @@ typedef float vector __attribute__((vector_size(16)));
 
 enum {
     LANES = sizeof(vector) / sizeof(float),
-    ROWS = 4,    /* that a thread reads at once, since one alone leaves the prefetcher short of work */
-    SPAN = 1024, /* vectors that are summed in f32 */
+    SPAN = 1024, /* vectors. A thread reads two spans at once, since one leaves the prefetcher short of work */
 };
 
 EXPORTED void bench_copy(const vector *x, vector *out, size_t count);
@@ -43,13 +42,12 @@ void bench_triad(const vector *x, const vector *y, vector *out, size_t count)
 
 void bench_read(const vector *x, float *out, size_t count)
 {
-    size_t length = count / LANES / ROWS;
     double total = 0;
 #pragma omp parallel for reduction(+ : total)
-    for (size_t start = 0; start < length; start += SPAN) {
+    for (size_t start = 0; start < count / LANES; start += 2 * (size_t)SPAN) {
         vector sum = {0};
-        for (size_t i = start; i < start + SPAN && i < length; i++)
-            sum += (x[i] + x[length + i]) + (x[2 * length + i] + x[3 * length + i]);
+        for (size_t i = start; i < start + SPAN; i++)
+            sum += x[i] + x[SPAN + i];
         for (int lane = 0; lane < LANES; lane++)
             total += sum[lane];
     }
