@@ -69,7 +69,7 @@ class Operand:
 
 def _bind(plan: c_void_p, memories: dict[int, c_void_p]) -> "partial[int]":
     """On OpenMP's threads, a primitive is done when it returns."""
-    args = (Argument * len(memories))(*memories.items())
+    args = (Argument * len(memories))(*(Argument(*each) for each in memories.items()))
     return partial(DNNL.dnnl_primitive_execute, _create("primitive_create", plan), STREAM, len(memories), args)
 
 
