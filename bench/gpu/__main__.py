@@ -36,11 +36,11 @@ class Stage:
 
 
 STAGES = {
-    "conformance": Stage(check_conformance, 12),
-    "sanitizer": Stage(check_with_sanitizers, 13),
-    "ceilings": Stage(measure_ceilings, 4),
-    "tuning": Stage(tune, 35),
-    "benchmarks": Stage(benchmark, 36),
+    "conformance": Stage(check_conformance, 17),
+    "sanitizer": Stage(check_with_sanitizers, 11),
+    "ceilings": Stage(measure_ceilings, 3),
+    "tuning": Stage(tune, 31),
+    "benchmarks": Stage(benchmark, 38),
 }
 
 
@@ -72,7 +72,8 @@ def start(arguments: argparse.Namespace, scratch: Path, end_s: float) -> Session
     out = arguments.out.resolve()
     store = (arguments.store or out / "store.db").resolve()
     out.mkdir(parents=True, exist_ok=True)
-    session = Session(arguments.programs, out, store, scratch, [], arguments.only, arguments.rounds, end_s)
+    only, is_of_everything = arguments.only, not (arguments.ops or arguments.only.pattern)
+    session = Session(arguments.programs, out, store, scratch, [], only, arguments.rounds, end_s, is_of_everything)
 
     ops = [op["name"] for op in session.kjit("ops")[0]["ops"]]
     if unknown := [op for op in arguments.ops or [] if op not in ops]:

@@ -13,6 +13,11 @@ from .session import Session
 
 LEAST_PROVEN = ("wgmma", "mma")  # these go first, and get the most time
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
+SERIES = [
+    (44, 0, 200, 0.7),
+    (8, 1000, 500, 1.0),
+]  # cases, the first, the largest size, and the share of time by its end
+LEAST_SANITIZED_S = 8
 SILENCE_S = 15  # a case that takes longer is hung
 MOST_FAILURES = 8  # of one variant; more would say nothing new
 
@@ -48,11 +53,11 @@ class Tally:
 
 def check_conformance(session: Session) -> None:
     """Many small problems, and then a few with many tiles, for which some of the time is kept."""
-    series = [(4, 0, 40, 1.0)] if session.is_emulated else [(44, 0, 200, 0.7), (8, 1000, 500, 1.0)]
     variants = _list_variants(session)
     for variant, seconds in session.share(variants, [each.weight for each in variants]):
         with session.attempt(str(variant)):
             tally, start_s = Tally(), time.monotonic()
+            series = [(4 if variant.op == "gemm" else 1, 0, 40, 1.0)] if session.is_emulated else SERIES
             for cases, first, most, ends_at in series:
                 _run_cases(session, variant, tally, start_s + ends_at * seconds, cases, first, [f"most={most}"])
             _conclude(session, str(variant), tally)
@@ -67,7 +72,9 @@ def check_with_sanitizers(session: Session) -> None:
 
     declined = {line.what for line in session.lines if line.outcome == "skipped"}
     runs = [(each, tool) for each in _list_variants(session) if str(each) not in declined for tool in SANITIZERS]
-    for (variant, tool), seconds in session.share(runs, [variant.weight for variant, _ in runs]):
+    for done, ((variant, tool), seconds) in enumerate(session.share(runs, [variant.weight for variant, _ in runs])):
+        if session.left_s < 2 * LEAST_SANITIZED_S:
+            raise Skipped(f"no time was left for {len(runs) - done} runs, from {variant} on; select with --op")
         with session.attempt(f"{variant}, {tool}"):
             # kjit finds how many parameters a kernel has by asking for one too many, which counts as an API error.
             logs = session.scratch / f"{variant.op}-{variant.name}-{tool}"
@@ -76,7 +83,7 @@ def check_with_sanitizers(session: Session) -> None:
             launcher += ["--log-file", f"{logs}/%p"]
             tally = Tally()
             try:
-                end_s = time.monotonic() + max(seconds, 8)
+                end_s = time.monotonic() + max(seconds, LEAST_SANITIZED_S)
                 _run_cases(session, variant, tally, end_s, 8, 0, ["most=140", "guard=0"], launcher)
             finally:
                 said = "".join(path.read_text(errors="replace") for path in sorted(logs.iterdir()))
@@ -92,7 +99,7 @@ def _list_variants(session: Session) -> list[Variant]:
     variants = [Variant(op, each["name"]) for op in session.ops for each in session.kjit("ops", op)[0]["variants"]]
     order = {name: place for place, name in enumerate(LEAST_PROVEN)}
     selected = (variant for variant in variants if session.only.search(str(variant)))
-    return sorted(selected, key=lambda variant: order.get(variant.name, len(order)))
+    return sorted(selected, key=lambda each: (order.get(each.name, len(order)), each.name == "reference"))
 
 
 def _run_cases(

@@ -17,6 +17,8 @@ class Problem:
     output: tuple[str, str]
     tolerance: float  # a result is right if |got - want| <= tolerance * (|want| + rms)
     reference: str = "variant=reference"  # the keys with which kjit gives what is wanted
+    fills: dict[str, tuple[float, float]] = field(default_factory=dict)  # the range of an input, if not -1 to 1
+    is_cached: bool = False  # whether a call finds its arrays in the cache
 
     @property
     def op(self) -> str:
@@ -27,8 +29,9 @@ class Problem:
         return _keys(shlex.split(self.spec)[1:])
 
     def spec_with(self, words: str) -> str:
+        """Of another plan for the same arrays, none of which is constant."""
         keys = self.keys | _keys(shlex.split(words))
-        return " ".join([f'"{self.op}"', *(f'{key}="{value}"' for key, value in keys.items())])
+        return " ".join([f'"{self.op}"', *(f'{key}="{value}"' for key, value in keys.items() if key != "constant")])
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Match:
     ways: list[str]  # each is `module.function` in peers/, which takes a Field and gives an Entry
     rounds: int
     end_s: float  # when the process will be killed, by time.monotonic
+    asides: dict[str, Problem]  # for a way that is a yardstick, the problem that it does instead
+    work: str  # the plan's number that a speed is of: flops or bytes
 
 
 @dataclass

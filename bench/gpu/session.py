@@ -65,6 +65,7 @@ class Session:
     only: re.Pattern[str]
     rounds: int
     end_s: float  # of the stage, by time.monotonic
+    is_of_everything: bool  # neither --op nor --only was given
     stage: str = ""
     gpu: dict[str, Any] = field(default_factory=dict)  # as `kjit devices` describes it
     lines: list[Line] = field(default_factory=list)

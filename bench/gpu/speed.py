@@ -2,7 +2,6 @@
 
 import dataclasses
 import pickle
-import re
 import sys
 import tempfile
 import time
@@ -18,7 +17,7 @@ from driver.session import THREADS, BenchError, Skipped
 
 from .problem import Match, Outcome, Problem
 from .session import GRACE_S, Session
-from .tables import KJIT_WAY, STAND_IN, TABLES, TRIAL_RATE, Table, list_ceilings
+from .tables import BANDWIDTH, KJIT_WAY, STAND_IN, TABLES, TRIAL_RATE, Table, list_ceilings, list_streams, shrink
 
 LEEWAY = 3  # work that can't be fitted to its share of the time may take this many shares
 LEAST_S = 15
@@ -49,7 +48,8 @@ def tune(session: Session) -> None:
         with session.attempt(problem.spec):
             budget = f"--budget={max(1, int(seconds) - 3)}s"  # the rest is for starting, and for the reference
             limit = f"--evals={REHEARSED_TRIALS}" if session.is_emulated else budget
-            answer, _ = session.kjit("tune", problem.spec, limit, seconds=max(LEEWAY * seconds, LEAST_S))
+            cache = f"--cache={'warm' if problem.is_cached else 'cold'}"
+            answer, _ = session.kjit("tune", problem.spec, limit, cache, seconds=max(LEEWAY * seconds, LEAST_S))
             session.save(problem.spec, answer=answer)
             if not answer["config"]:
                 raise BenchError("no config had passed when its time ran out")
@@ -79,13 +79,14 @@ def benchmark(session: Session) -> None:
 
 
 def _race(session: Session, table: Table, problems: list[Problem], seconds: float) -> None:
-    peers = (STAND_IN,) if session.is_emulated else table.target.peers
+    needs_stand_in = session.is_emulated and BANDWIDTH not in table.target.peers
+    peers = (STAND_IN,) if needs_stand_in else table.target.peers
     ways = [KJIT_WAY, *(way for peer in peers for way in peer.ways)]
     outcomes: dict[str, Outcome] = {}
     for problem in problems:
         with session.attempt(problem.spec):
             limit_s = LEEWAY * seconds / len(problems)
-            outcome = _play(session, problem.spec, problem, ways, limit_s, session.rounds)
+            outcome = _play(session, problem.spec, problem, ways, limit_s, session.rounds, table.unit)
             _kjit_turns(outcome)
             outcomes[problem.spec] = outcome
             for way, fault in outcome.failed.items():
@@ -104,14 +105,15 @@ def _race(session: Session, table: Table, problems: list[Problem], seconds: floa
     for turns in results.values():
         turns[KJIT.ways[0]] = turns.pop(KJIT_WAY)
 
-    report = Race(table.title, lambda: list(results), (target,)).report(results, len(results) == len(table.problems))
+    race = Race(table.title, lambda: list(results), (target,), unit=table.unit, shows_variant=True)
+    report = race.report(results, len(results) == len(table.problems))
     report.notes |= {way: f"left out: {why}" for way, why in absent.items()}
-    doubt = None
+    doubt = table.lack
     if any(turns[KJIT.ways[0]][0].facts["origin"] != "winner" for turns in results.values()):
         doubt = "kjit is not tuned"
     if any(outcome.failed for outcome in outcomes.values()):
         doubt = "a peer failed"
-    if session.is_emulated:
+    if needs_stand_in:
         report.notes[", ".join(peer.name for peer in table.target.peers)] = "left out: a real GPU is needed"
     _judge(session, table.title, report, doubt)
 
@@ -119,7 +121,7 @@ def _race(session: Session, table: Table, problems: list[Problem], seconds: floa
 def _race_tuners(session: Session, seconds: float) -> None:
     """Both start with no caches, and try as many configs. kjit is timed from its start as a process to its end, with
     verifying and the finals; the peer only over its search."""
-    problem = _shrink(TRIAL_RATE.problem) if session.is_emulated else TRIAL_RATE.problem
+    problem = shrink(TRIAL_RATE.problem) if session.is_emulated else TRIAL_RATE.problem
     outcome = Outcome(absent={TRIAL_RATE.way: "a real GPU is needed"})
     if not session.is_emulated:
         outcome = _play(session, TRIAL_RATE.title, problem, [TRIAL_RATE.way], seconds, rounds=1)
@@ -157,12 +159,16 @@ def _judge(session: Session, title: str, report: Report, doubt: str | None) -> N
     session.conclude(title, f"{measured}; target: {verdict.target}", verdict.outcome)
 
 
-def _play(session: Session, what: str, problem: Problem, ways: list[str], seconds: float, rounds: int) -> Outcome:
+def _play(
+    session: Session, what: str, problem: Problem, ways: list[str], seconds: float, rounds: int, unit: str = "GFLOP/s"
+) -> Outcome:
     """Each way that is in the outcome's `turns` had the same number of them. The peers' caches last for one run."""
     seconds = min(max(seconds, LEAST_S), session.left_s - GRACE_S)
+    asides = dict(zip(BANDWIDTH.ways, list_streams(session.gpu, session.is_emulated).values(), strict=True))
+    work = "bytes" if unit == "GB/s" else "flops"
     with tempfile.TemporaryDirectory(dir=session.scratch, ignore_cleanup_errors=True) as name:
         files = [Path(name, each) for each in ("match", "outcome")]
-        files[0].write_bytes(pickle.dumps(Match(problem, ways, rounds, time.monotonic() + seconds)))
+        files[0].write_bytes(pickle.dumps(Match(problem, ways, rounds, time.monotonic() + seconds, asides, work)))
         caches = {f"{tool}_CACHE_DIR": session.scratch / tool for tool in ("TRITON", "TORCHINDUCTOR")}
         ended = session.execute([sys.executable, "-m", "gpu.match", session.programs, *files], seconds, caches)
         outcome: Outcome = pickle.loads(files[1].read_bytes()) if files[1].exists() else Outcome()
@@ -193,10 +199,9 @@ def _select(session: Session) -> list[tuple[Table, list[Problem]]]:
     """A rehearsal takes each table's last problem, shrunk."""
     selected = []
     for name, table in TABLES.items():
-        if problems := [problem for problem in table.problems if _is_selected(session, name, problem)]:
-            selected.append((table, [_shrink(problems[-1])] if session.is_emulated else problems))
+        problems = [problem for problem in table.problems if _is_selected(session, name, problem)]
+        if table.sample is not None and session.is_of_everything:
+            problems = [table.problems[table.sample]]
+        if problems:
+            selected.append((table, [shrink(problems[-1])] if session.is_emulated else problems))
     return selected
-
-
-def _shrink(problem: Problem) -> Problem:
-    return dataclasses.replace(problem, spec=re.sub(r"=(\d{3,})", lambda size: f"={int(size[1]) // 64}", problem.spec))

@@ -3,11 +3,15 @@
 An op joins with an entry in TABLES; a peer, with a function in peers/."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 from driver.contenders import Contender
 from driver.race import Target
+from driver.session import Skipped
+from ops.problems import CACHED, chain, deepbench_convs, depthwise, resnet18, streams
+from ops.spec import Spec
 
 from .problem import GELU_RESIDUAL, Problem, kernel
 
@@ -17,6 +21,10 @@ CUBLASLT = Contender("cuBLASLt", ("cublas.lt",))
 CUBLASLT_AND_KERNEL = Contender("cuBLASLt + kernel", ("cublas.lt",))
 TRITON = Contender("Triton", ("triton_gemm.pointers", "triton_gemm.tma"))
 TORCH = Contender("torch.compile", ("pytorch.compiled", "pytorch.autotuned"))
+TORCH_DEFAULT = Contender("torch.compile", ("pytorch.compiled",))
+CUDNN = Contender("cuDNN", ("pytorch.cudnn",))
+STREAM_ROWS = {"copy": 1, "triad": 2, "read": 32}
+BANDWIDTH = Contender("bandwidth", tuple(f"kjit.{name}" for name in STREAM_ROWS))
 STAND_IN = Contender("a stand-in", ("kjit.stand_in",))
 
 
@@ -27,6 +35,9 @@ class Table:
     target: Target
     tuning_weight: float  # of each problem, when a stage's time is shared out
     timing_weight: float = 1
+    unit: str = "GFLOP/s"
+    sample: int | None = None  # the place of the only problem that a run of everything has time for
+    lack: str = ""  # why some of its problems could not be listed
 
 
 def gemm(m: int, n: int, k: int, dtype: str = "bf16", keys: str = "", fused: tuple[str, ...] = ()) -> Problem:
@@ -36,6 +47,37 @@ def gemm(m: int, n: int, k: int, dtype: str = "bf16", keys: str = "", fused: tup
     return Problem(spec, dict.fromkeys(("a", "b", *fused), dtype), ("c", dtype), tolerance)
 
 
+def dense(text: str, dtype: str = "f32", is_cached: bool = False) -> Problem:
+    spec = Spec.parse(text)
+    fills = {"var": (0.5, 2.5)} | dict.fromkeys(spec.zeros, (0.0, 0.0))
+    inputs, tolerance = dict.fromkeys(spec.inputs | spec.zeros, dtype), 2**-6 if dtype == "bf16" else 1e-4
+    return Problem(
+        f"{text} dtype={dtype}", inputs, (spec.output[0], dtype), tolerance, fills=fills, is_cached=is_cached
+    )
+
+
+def beyond_cache(row_length: int) -> int:
+    """How many such rows of f32 make 512 MiB, which is ten times an H100's cache."""
+    return math.ceil((1 << 29) / 4 / row_length)
+
+
+def tabulate_convs() -> Table:
+    try:
+        specs, lack = resnet18(IMAGES) + deepbench_convs(), ""
+    except Skipped as reason:
+        specs, lack = resnet18(IMAGES), str(reason)
+    title, problems = "bf16 conv2d, ResNet-18 and DeepBench", [dense(spec, "bf16") for spec in specs]
+    return Table(title, problems, Target(0.8, (CUDNN,)), 1, 2, sample=1, lack=lack)
+
+
+def shrink(problem: Problem) -> Problem:
+    """For a rehearsal."""
+    if problem.op == "gemm":
+        return replace(problem, spec=re.sub(r"=(\d{3,})", lambda size: f"={int(size[1]) // 64}", problem.spec))
+    return replace(problem, spec=str(Spec.parse(problem.spec).shrunk(8)))
+
+
+IMAGES = 32  # one would leave most of a GPU idle
 DECODING_WEIGHTS = [(4096, 4096), (14336, 4096), (4096, 14336)]  # [n, k], as in a model of 8 billion parameters
 FUSED = gemm(4096, 4096, 4096, keys=f"epilogue='{GELU_RESIDUAL}'", fused=("bias", "residual"))
 
@@ -61,6 +103,42 @@ TABLES = {
         tuning_weight=3,
         timing_weight=22,
     ),
+    "streams": Table(
+        "f32 ops on data far beyond the cache",
+        [dense(spec) for spec in streams(beyond_cache)],
+        Target(0.9, (BANDWIDTH,), on_each=True),
+        tuning_weight=1,
+        timing_weight=1.5,
+        unit="GB/s",
+        sample=6,
+    ),
+    "cached": Table(
+        "f32 ops on data in the cache",
+        [dense(spec, is_cached=True) for spec in CACHED],
+        Target(1, (TORCH_DEFAULT,)),
+        tuning_weight=1,
+        timing_weight=3,
+        unit="GB/s",
+        sample=10,
+    ),
+    "fused": Table(
+        "a chain of five f32 operations",
+        [dense(chain(1024), is_cached=True), dense(chain(beyond_cache(1024)))],
+        Target(1, (TORCH_DEFAULT,), on_each=True),
+        tuning_weight=1,
+        timing_weight=3,
+        unit="GB/s",
+        sample=1,
+    ),
+    "conv": tabulate_convs(),
+    "depthwise": Table(
+        "bf16 depthwise 3 by 3 with bias and ReLU",
+        [dense(spec, "bf16") for spec in depthwise(IMAGES)],
+        Target(1.1, (CUDNN,)),
+        tuning_weight=1,
+        timing_weight=2,
+        sample=2,
+    ),
 }
 
 
@@ -79,12 +157,18 @@ class TrialRate:
 TRIAL_RATE = TrialRate("trials per second", FUSED, "Triton", TRITON.ways[0], 5, timing_weight=17)
 
 
-def list_ceilings(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
-    """Streams go over eight times the cache at least, and arithmetic lasts a few milliseconds."""
+def list_streams(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
+    """They go over eight times the cache at least."""
 
     def stream(rows: int) -> Problem:
         n = 1024 * (1 if is_tiny else math.ceil(max(8 * gpu["cache_bytes"], 1 << 29) / 4 / rows / 1024))
         return Problem(f"{kernel('stream')} rows={rows} n={n}", {"x": "f32"}, ("y", "f32"), 2**-20, "LANES=1")
+
+    return {name: stream(rows) for name, rows in STREAM_ROWS.items()}
+
+
+def list_ceilings(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
+    """Arithmetic lasts a few milliseconds."""
 
     def arithmetic(name: str, dtype: str, blocks_per_unit: int, steps: int) -> Problem:
         blocks, steps = (1, 3) if is_tiny else (blocks_per_unit * gpu["units"], steps)
@@ -94,7 +178,5 @@ def list_ceilings(gpu: dict[str, Any], is_tiny: bool) -> dict[str, Problem]:
         **({"tensor cores, wgmma bf16": arithmetic("wgmma", "bf16", 1, 4096)} if gpu["arch"] == 90 else {}),
         **({"tensor cores, mma f16": arithmetic("mma", "f16", 4, 8192)} if gpu["arch"] >= 75 else {}),
         "f32 FMA": arithmetic("fma", "f32", 16, 512),
-        "memory, copy": stream(1),
-        "memory, triad": stream(2),
-        "memory, read": stream(32),
+        **{f"memory, {name}": stream for name, stream in list_streams(gpu, is_tiny).items()},
     }

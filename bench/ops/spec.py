@@ -22,6 +22,9 @@ class Spec:
         op, *words = shlex.split(text)
         return cls(op, dict(word.split("=", 1) for word in words))
 
+    def __str__(self) -> str:
+        return " ".join([self.op, *(f"{key}={shlex.quote(value)}" for key, value in self.keys.items())])
+
     def number(self, key: str, default: int = 0) -> int:
         return int(self.keys.get(key, default))
 
@@ -34,8 +37,8 @@ class Spec:
         return down, self.number(f"{key}_w", down)
 
     def shrunk(self, most: int) -> "Spec":
-        """With no extent over `most`; not for windows."""
-        sizes = {key: value for key, value in self.keys.items() if re.fullmatch(r"[mn]|.*shape", key)}
+        """With no extent over `most`."""
+        sizes = {key: value for key, value in self.keys.items() if re.fullmatch(r"[mn]|groups|.*shape", key)}
         small = {key: ",".join(str(min(int(dim), most)) for dim in value.split(",")) for key, value in sizes.items()}
         return Spec(self.op, self.keys | small)
 

@@ -45,20 +45,22 @@ class Referee:
             with self._attempt(way):
                 makers[way] = load(way)
         field = Field(device, self.match.problem)
+        fields = {}
         for way, make in makers.items():
             with self._attempt(way):
-                entries[way] = make(field)
+                fields[way] = Field(device, self.match.asides[way]) if way in self.match.asides else field
+                entries[way] = make(fields[way])
 
         self.outcome.bytes = field.plan.number("bytes")
         for ways in rounds_of_turns(list(entries), self.match.rounds):
             for way in ways:
                 if way not in self.outcome.failed:
                     with self._attempt(way):
-                        self.outcome.turns.setdefault(way, []).append(self._take_turn(field, entries[way]))
+                        self.outcome.turns.setdefault(way, []).append(self._take_turn(fields[way], entries[way]))
 
     def _take_turn(self, field: Field, entry: Entry) -> Turn:
         call_ms = field.time(entry, TURN_MS)
-        return Turn(field.plan.number("flops") / call_ms / 1e6, entry.facts | {"call_ms": f"{call_ms:.6g}"})
+        return Turn(field.plan.number(self.match.work) / call_ms / 1e6, entry.facts | {"call_ms": f"{call_ms:.6g}"})
 
     @contextlib.contextmanager
     def _attempt(self, way: str) -> Iterator[None]:

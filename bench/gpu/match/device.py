@@ -78,9 +78,10 @@ class Event:
 
 
 class Plan:
-    def __init__(self, device: Device, spec: str) -> None:
-        self._device, self._handle = device, c_void_p()
-        device.kjit("kjit_plan_create", device.context, spec.encode(), None, None, c_size_t(0), byref(self._handle))
+    def __init__(self, device: Device, spec: str, constants: Arrays | None = None) -> None:
+        self._device, self._handle, self._constants = device, c_void_p(), constants or {}
+        given = list_arguments(self._constants)
+        device.kjit("kjit_plan_create", device.context, spec.encode(), None, *given, byref(self._handle))
 
     def text(self, key: str) -> str:
         text = c_char_p()
@@ -93,5 +94,6 @@ class Plan:
         return number.value
 
     def bind(self, arrays: Arrays, **scalars: float) -> Launch:
-        args, count = list_arguments(arrays, **scalars)
+        varying = {name: address for name, address in arrays.items() if name not in self._constants}
+        args, count = list_arguments(varying, **scalars)
         return lambda: self._device.kjit("kjit_run", self._handle, args, count, self._device.stream)

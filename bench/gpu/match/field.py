@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from statistics import median
 
@@ -37,18 +37,25 @@ class Field:
     def __init__(self, device: Device, problem: Problem) -> None:
         self.device, self.problem = device, problem
         self._output, dtype = problem.output
-        self.plan = Plan(device, problem.spec)
-        self.bytes = {name: int(self.plan.number(f"bytes.{name}")) for name in [*problem.inputs, self._output]}
+        reference = Plan(device, problem.spec_with(problem.reference))
+        self.bytes = {name: int(reference.number(f"bytes.{name}")) for name in [*problem.inputs, self._output]}
 
-        # Calls go round equal sets of arrays, so that none finds its own in the cache.
+        # Calls go round equal sets of arrays, so that none finds its own in the cache. All share what is constant.
         count = min(MOST_SETS, max(2, math.ceil(CACHES_ROTATED * device.cache_bytes / sum(self.bytes.values()))))
-        self.sets = [{name: device.allocate(size) for name, size in self.bytes.items()} for _ in range(count)]
+        count = 1 if problem.is_cached else count
+        constants = {name: device.allocate(self.bytes[name]) for name in problem.keys.get("constant", "").split()}
+        self.sets = [
+            {name: constants.get(name) or device.allocate(size) for name, size in self.bytes.items()}
+            for _ in range(count)
+        ]
         self._order, self._latest = cycle(range(count)), 0
         self._fill_inputs()
+        device.wait()
+        self.plan = Plan(device, problem.spec, constants)
 
         self._want = device.allocate(self.bytes[self._output])
         device.poison(self._want, self.bytes[self._output])
-        Plan(device, problem.spec_with(problem.reference)).bind(self.sets[0] | {self._output: self._want})()
+        reference.bind(self.sets[0] | {self._output: self._want})()
         self._results = self.bytes[self._output] // ITEM_BYTES[dtype]
         keys = f"n={self._results} parts={PARTS} dtype={dtype} slack={problem.tolerance}"
         self._compare, self._scratch = Plan(device, f"{kernel('compare')} {keys}"), device.allocate(8 * PARTS)
@@ -88,13 +95,14 @@ class Field:
         if not passed:
             raise BenchError(fault)
         _, best = min(passed, key=lambda timed: timed[0])
-        return Entry(best.launches, best.facts | {"candidates": f"{len(passed)} of {len(entries)} passed"})
+        return replace(best, facts=best.facts | {"candidates": f"{len(passed)} of {len(entries)} passed"})
 
     def _fill_inputs(self) -> None:
         for seed, (name, dtype) in enumerate(self.problem.inputs.items()):
             fill = Plan(self.device, f"{kernel('fill')} n={self.bytes[name] // ITEM_BYTES[dtype]} dtype={dtype}")
+            low, high = self.problem.fills.get(name, (-1.0, 1.0))
             for arrays in self.sets:
-                fill.bind({"y": arrays[name]}, seed=seed)()
+                fill.bind({"y": arrays[name]}, seed=seed, low=low, high=high)()
 
     def _launch(self, entry: Entry, calls: int) -> None:
         for _ in range(calls):

@@ -12,8 +12,13 @@ def plan(field: Field) -> Entry:
     return field.enter(field.plan.bind, version=field.device.version, **facts)
 
 
+copy = triad = read = plan  # each at a problem of its own
+
+
 def stand_in(field: Field) -> Entry:
-    """Plays a gemm library in a rehearsal."""
+    """Plays a library in a rehearsal."""
+    if field.problem.op != "gemm":
+        return field.enter(Plan(field.device, field.problem.spec_with("variant=reference")).bind, version="reference")
     product = Plan(field.device, field.problem.spec_with("variant=reference epilogue=acc"))
 
     def bind(arrays: Arrays) -> Launch:

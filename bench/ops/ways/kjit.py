@@ -25,10 +25,9 @@ def plan(workload: Workload) -> Entry:
         (zeros := workload.allocate(shape)).fill(0)
         arrays[name] = zeros.ctypes.data
     constants = {name: arrays.pop(name) for name in list(arrays) if name == spec.keys.get("constant")}
-    text = " ".join([spec.op, *(f"{key}='{value}'" for key, value in spec.keys.items())]).encode()
     require(KJIT.kjit_open(None, byref(context)))
     options = os.environb.get(b"BENCH_PLAN_OPTIONS")
-    require(KJIT.kjit_plan_create(context, text, options, *list_arguments(constants), byref(handle)))
+    require(KJIT.kjit_plan_create(context, str(spec).encode(), options, *list_arguments(constants), byref(handle)))
 
     def ask(key: str) -> str:
         answer = c_char_p()
