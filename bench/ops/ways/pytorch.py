@@ -1,9 +1,12 @@
 """PyTorch, as it is and compiled."""
 
+import sys
 from collections.abc import Callable
+from ctypes import CDLL, RTLD_GLOBAL
 from functools import partial
 
 import torch
+from torch._inductor import config as inductor
 
 from ..formulas import REDUCTIONS, Formula, formula
 from ..workload import Entry, Workload
@@ -32,6 +35,9 @@ def eager(workload: Workload) -> Entry:
 
 
 def compiled(workload: Workload) -> Entry:
+    """conda-forge's build keeps SLEEF apart, where the compiler's test of vectors misses it and settles for scalars."""
+    CDLL(f"{sys.prefix}/lib/libsleef.so.3", RTLD_GLOBAL)
+    inductor.cpp.vec_isa_ok = True
     return _enter(workload, torch.compile(formula(workload.spec), dynamic=False, fullgraph=True))
 
 
