@@ -35,12 +35,15 @@ int count_variants(void)
 static bool must_run(const char *name, const char *device_kind)
 {
     static const struct {
-        const char *variant, *device_kinds;
-    } limited[] = {{"packed", "opencl cpu"},     {"skinny", "opencl cpu"},
-                   {"direct", "opencl cpu"},     {"tiled", "opencl sm_75 sm_80 sm_90"},
-                   {"mma", "sm_75 sm_80 sm_90"}, {"wgmma", "sm_90"}};
+        const char *variants, *device_kinds;
+    } limited[] = {
+        {" packed skinny direct spans rows columns pixels planes depthwise_pixels depthwise_planes ", "opencl cpu"},
+        {" tiled threads teams strips depthwise_threads ", "opencl sm_75 sm_80 sm_90"},
+        {" mma ", "sm_75 sm_80 sm_90"},
+        {" wgmma ", "sm_90"},
+    };
     for (size_t i = 0; i < KJ_COUNT(limited); i++)
-        if (kj_same(limited[i].variant, name))
+        if (strstr(limited[i].variants, kj_format(arena, " %s ", name)))
             return strstr(limited[i].device_kinds, device_kind);
     return true;
 }

@@ -41,7 +41,7 @@ static kjit_status fill_argument(stage *self, const kj_argument *argument, uint8
     if (kj_argument_is_read(argument, scalars)) {
         void *values;
         KJ_NEED(values = kj_alloc(&self->arena, array->bytes, 1));
-        kj_fill_random(array, self->check->seed, values);
+        KJ_TRY(kj_fill_array(array, argument->fill, self->check->seed, values));
         kj_strided_copy(&array->shape, item_bytes, to, array->strides, values, array->strides);
     }
     KJ_NEED(seen.values = KJ_NEW(&self->arena, double, seen.count));
@@ -85,7 +85,8 @@ static kjit_status accept_results(const model_array *want, uint8_t *before, cons
             continue;
         double got;
         kj_dtype_widen(want->dtype, after + i * item_bytes, 1, &got);
-        if (!(fabs(got - want->values[i]) <= want->slack[i]))
+        bool is_written = memcmp(before + i * item_bytes, after + i * item_bytes, item_bytes) != 0; /* poison is NaN */
+        if (!(isnan(want->values[i]) ? isnan(got) && is_written : fabs(got - want->values[i]) <= want->slack[i]))
             return KJ_FAIL(KJIT_ERROR_TUNING, "%s[%zu] is %.9g, but should be %.9g within %.3g", want->name, i, got,
                            want->values[i], want->slack[i]);
         memcpy(before + i * item_bytes, after + i * item_bytes, item_bytes);
@@ -115,7 +116,7 @@ kjit_status check_recipe(const check *self)
     __attribute__((cleanup(clear_stage))) stage set = {.check = self};
     KJ_EACH (variable, self->recipe->variables) {
         kj_value *value = &set.bindings.variables[variable - self->recipe->variables.items];
-        *value = kj_int((int64_t)model_number(self->keys, variable->name, 0));
+        *value = kj_int(model_variable(self->keys, variable->name));
         KJ_EACH (scalar, self->problem->scalars)
             *value = kj_same(scalar->name, variable->name) ? scalar->value : *value;
     }

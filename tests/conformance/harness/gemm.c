@@ -18,7 +18,7 @@ static void draw_layout(kj_random *random, char name, int64_t rows, int64_t colu
 /* The meanings of the epilogues, in plain C. */
 static double gelu_with_residual(double acc, double bias, double other)
 {
-    return (acc + bias) * (1 + erf((acc + bias) / sqrt(2))) / 2 + other;
+    return model_gelu(acc + bias) + other;
 }
 
 static double scaled_relu(double acc, double bias, double other)
@@ -88,9 +88,10 @@ static void widen(kj_random *random, kj_words keys, kj_text *changes)
         is_dense &= !kj_starts_with(key->key, "ld") && !kj_starts_with(key->key, "stride");
     for (size_t i = 0; i < KJ_COUNT(sizes); i++) {
         size_t size = (size_t)model_number(keys, sizes[i], 0);
-        if (ranged >> i & 1 && size > 1)
-            kj_text_add(changes, " %s=%zu..%zu", sizes[i], kj_random_below(random, size),
-                        size + is_dense * kj_random_below(random, 3 * size));
+        if (ranged >> i & 1 && size > 1) {
+            kj_text_add(changes, " %s=", sizes[i]);
+            model_draw_range(random, size, is_dense, changes);
+        }
     }
     if (ranged <= 1 && kj_random_below(random, 3) == 0)
         kj_text_add(changes, " constant=b");
@@ -125,13 +126,6 @@ static const struct epilogue *epilogue_of(kj_words keys)
     return NULL;
 }
 
-/* Of each operand, relative to its size, if the spec lets it be rounded. */
-static double input_rounding(kj_words keys)
-{
-    const char *compute = kj_words_find(keys, "compute");
-    return !compute ? 0 : kj_same(compute, "bf16") ? 0x1p-8 : 0x1p-11;
-}
-
 static void compute(kj_words keys, model_arrays arrays)
 {
     size_t m = (size_t)model_number(keys, "m", 0), n = (size_t)model_number(keys, "n", 0);
@@ -144,7 +138,7 @@ static void compute(kj_words keys, model_arrays arrays)
     const model_array *bias = model_array_named(arrays, "bias"), *other = model_array_named(arrays, "other");
 
     kj_dtype out = c.array->dtype;
-    double epsilon = out == KJ_I32 ? 0 : kj_dtype_epsilon(a.array->dtype == KJ_F64 ? KJ_F64 : KJ_F32);
+    double epsilon = out == KJ_I32 ? 0 : model_epsilon(a.array);
     for (size_t at = 0; at < batch * m * n; at++) {
         size_t matrix = at / (m * n), i = at / n % m, j = at % n, to = place(c, matrix, i, j);
         double sum = beta == 0 ? 0 : beta * c.array->values[to], magnitude = fabs(sum), squares = 0;
@@ -154,14 +148,13 @@ static void compute(kj_words keys, model_arrays arrays)
             magnitude += fabs(term);
             squares += term * term;
         }
-        double slack = 4 * epsilon * magnitude + 6 * input_rounding(keys) * sqrt(squares);
+        double slack = 4 * epsilon * magnitude + 6 * model_input_rounding(keys) * sqrt(squares);
         if (epilogue) { /* whose slope is under 2, since random floats are under 1 */
             double second = !other ? 0 : other->values[epilogue->varies_along_n ? at : i];
             sum = epilogue->apply(sum, bias->values[j], second);
             slack = 2 * slack + 16 * epsilon;
         }
-        c.array->values[to] = out == KJ_I32 ? fmax(INT32_MIN, fmin(sum, INT32_MAX)) : sum;
-        c.array->slack[to] = slack + kj_dtype_epsilon(out) / 2 * (fabs(sum) + slack) + (out == KJ_F16 ? 0x1p-25 : 0);
+        model_set(c.array, to, out == KJ_I32 ? fmax(INT32_MIN, fmin(sum, INT32_MAX)) : sum, slack);
     }
 }
 

@@ -1,8 +1,14 @@
 #include "tests/conformance/harness/model.h"
 
+#include "tests/conformance/harness/dims.h"
+
+#include <math.h>
+
 const model *model_find(const char *op)
 {
-    static const model *const models[] = {&gemm_model, NULL};
+    static const model *const models[] = {
+        &batchnorm_model, &conv2d_model, &gemm_model,    &gemv_model, &layernorm_model, &map_model, &metrics_model,
+        &pool2d_model,    &reduce_model, &softmax_model, NULL};
     for (const model *const *each = models; *each; each++)
         if (kj_same((*each)->op, op))
             return *each;
@@ -24,6 +30,47 @@ double model_number(kj_words keys, const char *key, double fallback)
     return word && kj_parse_real(word, &value) ? value : fallback;
 }
 
+bool model_key_is(kj_words keys, const char *key, const char *value)
+{
+    const char *word = kj_words_find(keys, key);
+    return word && kj_same(word, value);
+}
+
+int64_t model_variable(kj_words keys, const char *name)
+{
+    if (kj_starts_with(name, "shape"))
+        return (int64_t)dims_of(keys, "shape").at[name[strlen("shape")] - '0'];
+    return (int64_t)model_number(keys, name, 0);
+}
+
+void model_set(model_array *array, size_t at, double value, double slack)
+{
+    double rounding = kj_dtype_epsilon(array->dtype) / 2 * (fabs(value) + slack);
+    array->values[at] = value;
+    array->slack[at] = isfinite(value) ? slack + rounding + (array->dtype == KJ_F16 ? 0x1p-25 : 0) : 0;
+}
+
+double model_epsilon(const model_array *array)
+{
+    return kj_dtype_epsilon(array->dtype == KJ_F64 ? KJ_F64 : KJ_F32);
+}
+
+double model_sum_error(const model_array *array, size_t terms)
+{
+    return 16 * model_epsilon(array) + 2 * sqrt((double)terms) * kj_dtype_epsilon(KJ_F64);
+}
+
+double model_input_rounding(kj_words keys)
+{
+    const char *compute = kj_words_find(keys, "compute");
+    return !compute ? 0 : kj_same(compute, "bf16") ? 0x1p-8 : 0x1p-11;
+}
+
+double model_gelu(double x)
+{
+    return x * (1 + erf(x / sqrt(2))) / 2;
+}
+
 int64_t model_draw_size(kj_random *random, int64_t most)
 {
     static const int64_t tiny[] = {1, 1, 2, 3, 5, 8}, primes[] = {7, 13, 17, 31, 67, 127, 131, 257, 521};
@@ -40,4 +87,21 @@ int64_t model_draw_size(kj_random *random, int64_t most)
     default:
         return size < step ? size : size / step * step;
     }
+}
+
+void model_draw_range(kj_random *random, size_t size, bool may_exceed, kj_text *changes)
+{
+    size_t above = may_exceed * kj_random_below(random, 3 * size);
+    kj_text_add(changes, "%zu..%zu", kj_random_below(random, size), size + above);
+}
+
+const char *model_float_dtype(size_t index)
+{
+    static const char *const names[] = {"f32", "f16", "f64", "bf16", "f32"};
+    return names[index % KJ_COUNT(names)];
+}
+
+bool model_is_empty(size_t index)
+{
+    return index % 23 == 11;
 }
