@@ -7,24 +7,23 @@
 /* Each starts where the last left off, so they see different cases. An empty target is the processor's richest. */
 static const struct {
     const char *compiler, *target;
-    int cases;
-} SETUPS[] = {{"gcc", "", 6},         {"clang", "", 3},          {"gcc", "x86-64-v3", 3},
-              {"clang", "x86-64", 2}, {"clang", "x86-64-v3", 0}, {"gcc", "x86-64", 0}};
+    cases share;
+} SETUPS[] = {
+    {"gcc", "", {0, 6, 3}},          {"clang", "", {6, 3, 1}},    {"gcc", "x86-64-v3", {9, 3, 1}},
+    {"clang", "x86-64", {12, 2, 1}}, {"clang", "x86-64-v3", {0}}, {"gcc", "x86-64", {0}},
+};
 
 START_TEST(variant_agrees_with_plain_c_on_the_cpu)
 {
     const kj_cpu_target *richest;
-    int turn = _i % (int)KJ_COUNT(SETUPS), cases = is_long_run() ? 64 : SETUPS[turn].cases, first = 0;
-    for (int earlier = 0; earlier < turn; earlier++)
-        first += is_long_run() ? cases : SETUPS[earlier].cases;
+    int turn = _i % (int)KJ_COUNT(SETUPS);
+    cases share = is_long_run() ? (cases){64 * turn, 64, 16} : SETUPS[turn].share;
     assert_ok(kj_cpu_find_target(&richest));
     if (kj_cpu_target_covers(richest, SETUPS[turn].target))
         setenv("KJIT_CPU_TARGET", SETUPS[turn].target, 1);
     setenv("KJIT_CC", SETUPS[turn].compiler, 1);
     setenv("KJIT_THREADS", "3", 1);
-    if (cases)
-        assert_conforms(_i / (int)KJ_COUNT(SETUPS), "",
-                        kj_format(arena, "device=cpu most=300 cases=%d first=%d", cases, first), "cpu");
+    assert_conforms(_i / (int)KJ_COUNT(SETUPS), share, "", "device=cpu most=300", "cpu");
 }
 END_TEST
 

@@ -6,10 +6,11 @@ static const int ARCHS[] = {75, 80, 90};
 
 START_TEST(variant_agrees_with_plain_c_on_the_emulator)
 {
-    int turn = _i % (int)KJ_COUNT(ARCHS), cases = is_long_run() ? 100 : 6;
+    int turn = _i % (int)KJ_COUNT(ARCHS);
+    cases share = is_long_run() ? (cases){100 * turn, 100, 24} : (cases){6 * turn, 6, 2};
     use_emulated_cuda(ARCHS[turn]);
-    const char *options = kj_format(arena, "device=cuda guard=0 most=300 cases=%d first=%d", cases, turn * cases);
-    assert_conforms(_i / (int)KJ_COUNT(ARCHS), "", options, kj_format(arena, "sm_%d", ARCHS[turn]));
+    assert_conforms(_i / (int)KJ_COUNT(ARCHS), share, "", "device=cuda guard=0 most=300",
+                    kj_format(arena, "sm_%d", ARCHS[turn]));
 }
 END_TEST
 

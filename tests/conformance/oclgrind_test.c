@@ -21,7 +21,10 @@ static const char *findings(void)
 START_TEST(variant_has_no_race_and_stays_in_bounds)
 {
     write_text("findings", "");
-    assert_conforms(_i, OCLGRIND, is_long_run() ? "guard=0 cases=64 most=100" : "guard=0 cases=14 most=48", "opencl");
+    if (is_long_run())
+        assert_conforms(_i, (cases){0, 64, 12}, OCLGRIND, "guard=0 most=100", "opencl");
+    else
+        assert_conforms(_i, (cases){0, 14, 3}, OCLGRIND, "guard=0 most=48", "opencl");
     ck_assert_msg(!*findings(), "%.3000s", findings());
 }
 END_TEST

@@ -2,7 +2,10 @@
 
 START_TEST(variant_agrees_with_plain_c)
 {
-    assert_conforms(_i, "", is_long_run() ? "device=opencl cases=200 most=400" : "device=opencl cases=14", "opencl");
+    if (is_long_run())
+        assert_conforms(_i, (cases){0, 200, 24}, "", "device=opencl most=400", "opencl");
+    else
+        assert_conforms(_i, (cases){0, 14, 3}, "", "device=opencl", "opencl");
 }
 END_TEST
 

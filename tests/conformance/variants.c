@@ -48,18 +48,22 @@ static bool must_run(const char *name, const char *device_kind)
     return true;
 }
 
-void assert_conforms(int index, const char *launcher, const char *options, const char *device_kind)
+void assert_conforms(int index, cases share, const char *launcher, const char *options, const char *device_kind)
 {
     variants all = {0};
     assert_ok(list_variants(arena, &all));
     if (!all.items)
         abort();
     variant chosen = all.items[index];
-    if (!must_run(chosen.name, device_kind))
+    bool is_gemm = kj_same(chosen.op, "gemm");
+    int count = is_gemm ? share.of_gemm : share.of_others;
+    if (!count || !must_run(chosen.name, device_kind))
         return;
 
-    const char *command = kj_format(arena, "%s '%s/kjit-conformance' op=%s variant=%s %s > all 2>&1", launcher,
-                                    BUILD_DIR, chosen.op, chosen.name, options);
+    /* Variants share fragments, so each starts at a case of its own. */
+    int first = share.first + (is_gemm ? 0 : 7 * index);
+    const char *command = kj_format(arena, "%s '%s/kjit-conformance' op=%s variant=%s first=%d cases=%d %s > all 2>&1",
+                                    launcher, BUILD_DIR, chosen.op, chosen.name, first, count, options);
     if (system(command) == 0)
         return;
     kj_blob faults;
