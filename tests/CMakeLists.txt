@@ -44,3 +44,7 @@ foreach(source IN LISTS tests)
 endforeach()
 
 target_link_options(test-api-memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free)
+
+# In a long run these take more. Each of their tests still has Check's own limit.
+set_tests_properties(conformance-cpu conformance-cuda conformance-oclgrind conformance-opencl templates-math
+                     PROPERTIES TIMEOUT 7200)

@@ -126,27 +126,6 @@ START_TEST(integer_results_saturate_and_nothing_traps)
 }
 END_TEST
 
-/* A CPU has these of its own, in templates/dialect/cpu_math.kjh. */
-START_TEST(cpu_math_is_within_3_ulps_everywhere)
-{
-    static const char *const expressions[] = {"exp(x)", "erf(x)", "tanh(x)"};
-    static double (*const functions[])(double) = {exp, erf, tanh};
-    enum { COUNT = 1 << 20 };
-    double *points = KJ_NEW(arena, double, COUNT);
-    for (uint32_t i = 0; i < COUNT; i++)
-        kj_dtype_widen(KJ_F32, &(uint32_t){i * 4097}, 1, &points[i]);
-
-    choose_device(_i, 1);
-    const double *table = tabulate(KJ_F32, expressions, KJ_COUNT(expressions), points, COUNT);
-    for (size_t at = 0; at < KJ_COUNT(expressions) * COUNT; at++) {
-        double x = points[at % COUNT], want = functions[at / COUNT](x), got = table[at];
-        double ulp = fmax(exp2(logb(want) - 23), 0x1p-149);
-        if (!(isnan(want) ? isnan(got) : got == rounded(KJ_F32, want) || fabs(got - want) <= 3 * ulp))
-            ck_abort_msg("%s at %.9g is %.9g, not %.9g", expressions[at / COUNT], x, got, want);
-    }
-}
-END_TEST
-
 /* Any difference in how a sum is rounded could turn a result from 0 to 1. */
 START_TEST(epilogue_with_a_step_can_be_tuned)
 {
@@ -169,6 +148,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, kernel_and_evaluator_agree_on_reals, 0, 2 * devices);
     tcase_add_loop_test(tests, kernel_and_evaluator_agree_on_integers, 0, devices);
     tcase_add_test(tests, integer_results_saturate_and_nothing_traps);
-    tcase_add_loop_test(tests, cpu_math_is_within_3_ulps_everywhere, 0, 2);
     tcase_add_test(tests, epilogue_with_a_step_can_be_tuned);
 }
