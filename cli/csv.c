@@ -123,7 +123,8 @@ static kjit_status settle_decimals(const char *path, char separator, const kj_cs
     return KJIT_OK;
 }
 
-kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, kj_csv *out)
+kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, bool (*has_lists)(const char *column),
+                         kj_csv *out)
 {
     reader r = {.path = path, .line = 1};
     r.at = text;
@@ -150,6 +151,7 @@ kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, kj_csv *
     if (!out->columns.count)
         return KJ_BAD_INPUT("%s:1: there is no header", path);
     for (size_t column = 0; column < out->columns.count; column++)
-        KJ_TRY(settle_decimals(path, r.separator, out, column));
+        if (!has_lists || !has_lists(out->columns.items[column]))
+            KJ_TRY(settle_decimals(path, r.separator, out, column));
     return KJIT_OK;
 }

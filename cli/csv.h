@@ -14,6 +14,8 @@ typedef struct kj_csv {
     KJ_LIST(kj_csv_row) rows;
 } kj_csv;
 
-/* The cells are made in `text` itself. Decimal commas become points; a column in which they, or the points, may
- * mark thousands is an error. Errors start `path:LINE:`. */
-kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, kj_csv *out);
+/* The cells are made in `text` itself. Decimal commas become points, except in columns that `has_lists`, which may be
+ * null, says so of. A column in which they, or the points, may mark thousands is an error. Errors start `path:LINE:`.
+ */
+kjit_status kj_csv_parse(kj_arena *arena, const char *path, char *text, bool (*has_lists)(const char *column),
+                         kj_csv *out);

@@ -133,11 +133,16 @@ static void blank_comments(char *text)
     }
 }
 
+static bool has_sizes(const char *column)
+{
+    return strcasestr(column, "shape") || strcasestr(column, "strides");
+}
+
 static kjit_status read_table(reader *r, char *text)
 {
     kj_csv table;
     blank_comments(text);
-    KJ_TRY(kj_csv_parse(r->arena, r->path, text, &table));
+    KJ_TRY(kj_csv_parse(r->arena, r->path, text, has_sizes, &table));
     KJ_TRY(skim_builtins(r));
     bool has_op = r->default_op;
     KJ_EACH (column, table.columns) {

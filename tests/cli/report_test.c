@@ -52,7 +52,7 @@ static const char *read_source(size_t row)
 static kj_csv read_csv(void)
 {
     kj_csv csv;
-    assert_ok(kj_csv_parse(arena, "t.csv", kj_copy_text(arena, text_of("t.csv")), &csv));
+    assert_ok(kj_csv_parse(arena, "t.csv", kj_copy_text(arena, text_of("t.csv")), NULL, &csv));
     return csv;
 }
 

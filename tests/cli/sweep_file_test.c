@@ -30,6 +30,8 @@ static const struct {
      "gemm m=1 n=1 k=1 epilogue='max(acc, 0)'|gemm m=1 n=1 k=1 epilogue='acc + 1'|"},
     {"s.csv", "m,n,k\n1,2,3\n4,5,6\n", "", TWO},
     {"s.csv", "M,N,K\n1,2,3\n4,5,6\n", "", TWO},
+    {"s.csv", "op,shape\nsoftmax,\"64,768\"\n", "", "softmax shape=64,768|"},
+    {"s.txt", "softmax shape=['1..8,64', 7]\n", "", "softmax shape=1..8,64|softmax shape=7|"},
     {"S.CSV", "\xef\xbb\xbf# ours\r\nm;#what for;n;k;op;alpha\r\n1;it's [a;2;3;gemm;0,5\r\n;;;;;\r\n4;;5;6;gemm;\r\n",
      "", TWO},
     {"s.tsv", "m\tn\n1\t2\n", "gemm 'k=[3,4]'", "gemm m=1 n=2 k=3|gemm m=1 n=2 k=4|"},
