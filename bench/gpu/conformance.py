@@ -13,10 +13,8 @@ from .session import Session
 
 LEAST_PROVEN = ("wgmma", "mma")  # these go first, and get the most time
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
-SERIES = [
-    (44, 0, 200, 0.7),
-    (8, 1000, 500, 1.0),
-]  # cases, the first, the largest size, and the share of time by its end
+# How many cases, the first, the largest size, and the share of the time that has gone by their end.
+SERIES = [(44, 0, 200, 0.7), (8, 1000, 500, 1.0)]
 LEAST_SANITIZED_S = 8
 SILENCE_S = 15  # a case that takes longer is hung
 MOST_FAILURES = 8  # of one variant; more would say nothing new
@@ -38,6 +36,11 @@ class Variant:
     @property
     def weight(self) -> int:
         return 3 if self.name in LEAST_PROVEN else 1
+
+    @property
+    def place(self) -> tuple[int, bool]:
+        rank = LEAST_PROVEN.index(self.name) if self.name in LEAST_PROVEN else len(LEAST_PROVEN)
+        return rank + (self.name == "reference"), self.op != "gemm"
 
 
 @dataclass
@@ -96,10 +99,10 @@ def check_with_sanitizers(session: Session) -> None:
 
 
 def _list_variants(session: Session) -> list[Variant]:
-    variants = [Variant(op, each["name"]) for op in session.ops for each in session.kjit("ops", op)[0]["variants"]]
-    order = {name: place for place, name in enumerate(LEAST_PROVEN)}
-    selected = (variant for variant in variants if session.only.search(str(variant)))
-    return sorted(selected, key=lambda each: (order.get(each.name, len(order)), each.name == "reference"))
+    """Those that say they are for CPUs would take seconds each to decline."""
+    described = [(op, each) for op in session.ops for each in session.kjit("ops", op)[0]["variants"]]
+    variants = [Variant(op, each["name"]) for op, each in described if "for cpus" not in each["doc"].lower()]
+    return sorted((each for each in variants if session.only.search(str(each))), key=lambda each: each.place)
 
 
 def _run_cases(
