@@ -28,6 +28,11 @@ class Problem:
     def keys(self) -> dict[str, str]:
         return _keys(shlex.split(self.spec)[1:])
 
+    @property
+    def cache_option(self) -> str:
+        """For tuning, and for the plan that takes its winner."""
+        return f"cache={'warm' if self.is_cached else 'cold'}"
+
     def spec_with(self, words: str) -> str:
         """Of another plan for the same arrays, none of which is constant."""
         keys = self.keys | _keys(shlex.split(words))

@@ -48,7 +48,7 @@ def tune(session: Session) -> None:
         with session.attempt(problem.spec):
             budget = f"--budget={max(1, int(seconds) - 3)}s"  # the rest is for starting, and for the reference
             limit = f"--evals={REHEARSED_TRIALS}" if session.is_emulated else budget
-            cache = f"--cache={'warm' if problem.is_cached else 'cold'}"
+            cache = f"--{problem.cache_option}"
             answer, _ = session.kjit("tune", problem.spec, limit, cache, seconds=max(LEEWAY * seconds, LEAST_S))
             session.save(problem.spec, answer=answer)
             if not answer["config"]:

@@ -78,10 +78,10 @@ class Event:
 
 
 class Plan:
-    def __init__(self, device: Device, spec: str, constants: Arrays | None = None) -> None:
+    def __init__(self, device: Device, spec: str, constants: Arrays | None = None, options: str = "") -> None:
         self._device, self._handle, self._constants = device, c_void_p(), constants or {}
         given = list_arguments(self._constants)
-        device.kjit("kjit_plan_create", device.context, spec.encode(), None, *given, byref(self._handle))
+        device.kjit("kjit_plan_create", device.context, spec.encode(), options.encode(), *given, byref(self._handle))
 
     def text(self, key: str) -> str:
         text = c_char_p()

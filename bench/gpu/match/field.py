@@ -51,7 +51,7 @@ class Field:
         self._order, self._latest = cycle(range(count)), 0
         self._fill_inputs()
         device.wait()
-        self.plan = Plan(device, problem.spec, constants)
+        self.plan = Plan(device, problem.spec, constants, problem.cache_option)
 
         self._want = device.allocate(self.bytes[self._output])
         device.poison(self._want, self.bytes[self._output])
