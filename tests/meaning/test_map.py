@@ -58,13 +58,16 @@ class Map(OpTest):
         self.check("map expr='where(mask, x, -inf)'", np.where(mask, x, -INF), ulps=0, mask=mask, x=x)
 
     def test_integers_wrap_and_divide_as_in_numpy(self):
-        for dtype in [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64]:
+        for dtype in [np.int8, np.uint8, np.int16, np.uint16, np.int32, np.uint32, np.int64]:
             x, y = self.rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, (2, 131), dtype, endpoint=True)
             y[:3] = 0, 1, 7
             peers = {"x + y": x + y, "x * y": x * y, "x // y": x // y, "x % y": x % y, "x ^ ~y": x ^ ~y}
             peers |= {"max(x, y)": np.maximum(x, y), "x < y": (x < y).astype(dtype), "x >> 3": x >> 3, "abs(x)": abs(x)}
             spec, row = table(peers)
             self.check(spec, list(peers.values()), dtype, x=x, y=y, row=row.astype(dtype))
+
+    def test_u64_is_refused_since_integers_are_computed_as_i64(self):
+        self.check_refused("map expr='x // 3'", ["u64", "i64"], x=np.array([2**63], np.uint64))
 
     def test_dtypes_promote_as_in_numpy(self):
         for pair in ["i1 u1", "i2 i4", "u4 i4", "u1 f2", "i2 f2", "i4 f4", "f2 f4", "f4 f8"]:

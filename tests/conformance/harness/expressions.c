@@ -152,7 +152,7 @@ static double rounding(const expression *it, double value)
 
 static void draw_map(kj_random *random, size_t index, int64_t most, kj_text *spec)
 {
-    static const char *const integers[] = {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"};
+    static const char *const integers[] = {"i8", "i16", "i32", "i64", "u8", "u16", "u32"};
     bool is_integer = index % 3 == 2;
     dims shape = dims_draw(random, index, 0, most);
     size_t start = is_integer ? INTEGER_START : 0, end = is_integer ? KJ_COUNT(FORMULAS) : FLOAT_END;
