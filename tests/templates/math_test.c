@@ -146,7 +146,7 @@ static double vec_exp_f64_error(double x, double got)
 static void assert_holds(kernel *it, const claim *of, size_t setup, uint64_t first)
 {
     static const double special[] = {-0.0, -INFINITY, NAN, -DBL_MAX, -DBL_TRUE_MIN, -1, 0, INFINITY, 1, FLT_MAX};
-    uint64_t step = is_long_run() && it->dtype == KJ_F32 ? 1 : is_long_run() ? 13 : 251;
+    uint64_t step = !is_long_run() ? 251 : it->dtype == KJ_F32 ? 1 : 13;
     double *points = KJ_NEW(arena, double, BATCH), *results = KJ_NEW(arena, double, BATCH), worst = 0, worst_at = 0;
     void *values = KJ_NEW(arena, double, BATCH);
     for (uint64_t bits = first; bits <= UINT32_MAX;) {
