@@ -6,10 +6,11 @@
 #include <stdlib.h>
 
 /* Oclgrind is preloaded, which AddressSanitizer objects to. Unoptimised, a kernel makes every access that its source
- * does, and none of the 128-bit integers that Oclgrind can't run. */
+ * does, and none of the 128-bit integers that Oclgrind can't run. Nor can it run the intrinsic that is left by inlining
+ * a function which returns a struct, so nothing is inlined. */
 #define OCLGRIND                                                                                                       \
     "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 "                                                            \
-    "oclgrind --data-races --build-options -cl-opt-disable --log findings"
+    "oclgrind --data-races --build-options '-cl-opt-disable -Dalways_inline=' --log findings"
 
 static const char *findings(void)
 {
