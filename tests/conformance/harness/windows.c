@@ -59,7 +59,7 @@ static void draw_images(kj_random *random, size_t index, size_t most_pixels, ima
     for (int way = ACROSS; way >= DOWN; way--) {
         slide *s = &it.along[way];
         size_t least = reach(*s) > 2 * s->pad ? reach(*s) - 2 * s->pad : 1;
-        size_t limit = way == ACROSS ? 2 * (size_t)sqrt((double)room) : room / it.along[ACROSS].size;
+        size_t limit = way == ACROSS ? 2 * (size_t)sqrt((double)room) : room / (1 + it.along[ACROSS].size);
         s->size = (size_t)model_draw_size(random, 1 + (int64_t)limit);
         s->size += s->size < least ? least - 1 : 0;
     }
