@@ -31,6 +31,7 @@ typedef struct job {
     const kj_cpu_word *args;
     int64_t seats, take; /* blocks that are taken at once */
     femode_t mode;
+    int processor; /* the caller's */
 } job;
 
 typedef struct seat {
@@ -136,6 +137,17 @@ static int64_t work(kj_pool *pool, int64_t place, void *stack)
     return done;
 }
 
+/* The system may wake a helper on the caller's processor, and take a second to notice that another is idle. */
+static void step_aside(const kj_pool *pool, int processor)
+{
+    if (processor < 0 || sched_getcpu() != processor || CPU_COUNT(&pool->processors) < pool->threads)
+        return;
+    cpu_set_t others = pool->processors;
+    CPU_CLR(processor, &others);
+    sched_setaffinity(0, sizeof others, &others);
+    sched_setaffinity(0, sizeof pool->processors, &pool->processors);
+}
+
 static void *help(void *user)
 {
     seat *self = user;
@@ -145,6 +157,7 @@ static void *help(void *user)
     while (wait_while(self, IDLE), !is_in(self, DISMISSED)) {
         if (!end_invitation(self, WORKING))
             continue;
+        step_aside(pool, self->job.processor);
         fesetmode(&self->job.mode);
         work(pool, self - pool->seats, self->stack);
         set_state(self, IDLE);
@@ -158,6 +171,7 @@ static int64_t lead(kj_pool *pool, job todo, int64_t first, int64_t end, void *s
     int64_t blocks = end - first;
     todo.take = (blocks - 1) / (todo.seats * TAKES) + 1;
     fegetmode(&todo.mode);
+    todo.processor = sched_getcpu();
     for (int64_t i = 0; i < todo.seats; i++) {
         seat *each = &pool->seats[i];
         atomic_store_explicit(&each->next, first, memory_order_relaxed);
