@@ -58,7 +58,8 @@ kjit_status kj_scope_let(kj_arena *arena, const kj_scope **scope, const char *na
 
 /* A slot for an integer from `least` to `most`. The functions most(e) and least(e) give `e` with every such slot at
  * that end. always(e) and divisor(e) give whether `e` holds, and its greatest common divisor, over both ends and the
- * value after the least; which is exact for a test that is monotonic or of divisibility, and for a sum of products. */
+ * value after the least; which is exact for a test that is monotonic or of divisibility, and for a sum of products.
+ * The divisor of anything else is 1. */
 kjit_status kj_scope_range(kj_arena *arena, const kj_scope **scope, const char *name, size_t slot, int64_t least,
                            int64_t most);
 

@@ -180,6 +180,18 @@ static bool advance(probing *state)
     return false;
 }
 
+/* The probes settle the divisor of nothing else: (n + 1) // 2 is even at 7, 8 and 15. */
+static bool is_sum_of_products(const kj_expr *bound, uint64_t ranges)
+{
+    if (!(bound->slots & ranges) || bound->kind == KJ_EXPR_SLOT)
+        return true;
+    const char *name = bound->kind == KJ_EXPR_APPLY ? bound->function->name : "";
+    bool is_so = kj_same(name, "+") || kj_same(name, "-") || kj_same(name, "*");
+    for (size_t i = 0; is_so && i < bound->arg_count; i++)
+        is_so = is_sum_of_products(bound->args[i], ranges);
+    return is_so;
+}
+
 /* most, least, always and divisor: the argument is bound once for each probe, and so holds no range afterwards. */
 static kjit_status bind_over_ranges(binder *b, const kj_expr *expr, const kj_scope *scope, const kj_expr **out)
 {
@@ -194,6 +206,12 @@ static kjit_status bind_over_ranges(binder *b, const kj_expr *expr, const kj_sco
         KJ_TRY(bind(b, expr->args[0], scope, out));
         KJ_NEED(is_one_end || KJ_PUSH(b->arena, &items, *out));
     } while (!is_one_end && advance(&state));
+    b->probing = NULL;
+    if (items.count > 1 && kj_same(name, "divisor")) {
+        KJ_TRY(bind(b, expr->args[0], scope, out));
+        const kj_expr *one = kj_expr_constant(b->arena, kj_int(1));
+        KJ_NEED(one && (is_sum_of_products(*out, state.met) || KJ_PUSH(b->arena, &items, one)));
+    }
     b->probing = outer;
     if (items.count < 2)
         return KJIT_OK;

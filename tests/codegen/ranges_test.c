@@ -26,6 +26,7 @@ static const struct {
     {"most([i for i in range(20) if i > n + 7])", "18, 19"},
     {"[always(n >= 4), always(n > 4), always(n < 10), always(n % 2 == 0)]", "1, 0, 0, 0"},
     {"[divisor(n), divisor(n * 24 + 8), divisor(12)]", "1, 8, 12"},
+    {"[divisor(n // 2 * 3 - 6), divisor((n + 2) // 4 + 1 if n < 6 else n - 6), divisor(n * (9 // 2))]", "1, 1, 4"},
     {"least(most(n) - n)", "6"},
 };
 
