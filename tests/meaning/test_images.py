@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch.nn.functional as F
-from support import FLOATS, INF, NAN, OpTest, wide
+from support import DEVICE, FLOATS, INF, NAN, OpTest, wide
 
 
 def channels_last(array):
@@ -36,6 +36,14 @@ class Conv2d(OpTest):
             self.check(spec, want, floor=16, x=x, filter=weights)
             self.check(f"{spec} layout=nhwc", channels_last(want), floor=16, x=channels_last(x), filter=weights)
 
+    def test_a_wide_dilation_of_many_channels_needs_no_reference(self):
+        x, weights = self.random(1, 300, 19, 37), self.random(3, 300, 3, 3)
+        for settings in [{"dilation": 18, "padding": 18}, {"dilation": (24, 1), "padding": (24, 1), "stride": (2, 1)}]:
+            spec = f"conv2d {keys(**settings)} {'variant=direct' if DEVICE == 'cpu' else ''}"
+            want = convolve(x, weights, **settings)
+            self.check(spec, want, floor=256, x=x, filter=weights)
+            self.check(f"{spec} layout=nhwc", channels_last(want), floor=256, x=channels_last(x), filter=weights)
+
     def test_filter_layouts(self):
         x, weights = self.random(1, 3, 8, 9), self.random(5, 3, 2, 4)
         for layout, axes in [("ohwi", (0, 2, 3, 1)), ("hwio", (2, 3, 1, 0))]:
@@ -65,6 +73,11 @@ class Conv2d(OpTest):
     def test_a_range_runs_at_the_size_of_the_files(self):
         x, weights = self.random(2, 3, 9, 21), self.random(5, 3, 3, 3)
         self.check("conv2d shape=1..4,3,3..32,3..32", convolve(x, weights), floor=8, x=x, filter=weights)
+
+    def test_a_stride_over_a_range_leaves_part_of_a_tile(self):
+        x, weights = self.random(1, 3, 5, 33), self.random(5, 3, 3, 3)  # 27, 28 and 55 give whole tiles of 14
+        want = convolve(x, weights, stride=2, padding=1)
+        self.check("conv2d shape=1,3,5,27..55 stride=2 pad=1", want, floor=8, x=x, filter=weights)
 
     def test_a_mismatch_names_both_sides(self):
         x = self.random(1, 7, 5, 5)
