@@ -86,6 +86,11 @@ class HardReduce(OpTest):
             self.check("reduce fn=norm axis=1", want, dtype, floor=0, x=x)
             self.check("reduce fn=norm axis=0", want, dtype, floor=0, x=x.T.copy())
 
+    def test_a_nan_among_zeros_outlasts_a_large_value_in_a_norm(self):
+        x = np.zeros((2, 20001), np.float32)
+        x[:, 0], x[:, -1] = (1e30, INF), NAN
+        self.check("reduce fn=norm axis=1", [NAN, NAN], x=x)
+
     def test_a_sum_does_not_stall(self):
         x = np.full(2**22 if DEVICE != "cuda" else 2**18, 0.1, np.float32)
         self.check("reduce", x.sum(dtype=float), ulps=4, x=x)
