@@ -186,3 +186,10 @@ class HardMetrics(OpTest):
             pred[4], pred[5], pred[6, -1] = truth[4], -truth[5], NAN
             pred[7] += 1e6
             self.check("metrics", scores(truth, pred), truth=truth, pred=pred)
+
+    def test_errors_are_not_lost_beside_a_large_value(self):
+        truth = self.random(2, 301)
+        pred = truth + self.random(2, 301) / 2
+        truth[0, 7] = pred[0, 7] = 1e13
+        truth[1], pred[1] = 2e12 + 1e6 * truth[1], 2e12 + 1e6 * pred[1]
+        self.check("metrics", scores(truth, pred), truth=truth, pred=pred)
