@@ -84,6 +84,15 @@ static kjit_status learn_size(inference *in, const kj_scope *scope, const char *
     return source ? learn(in, name, kj_format(in->arena, "%" PRId64, least), source) : KJIT_OK;
 }
 
+static bool is_dtype_of_output(const kj_op *op, const char *key)
+{
+    KJ_EACH (decl, op->signature)
+        if (decl->kind == KJ_DECL_ARRAY && decl->role == KJ_OUT && decl->dtype->kind == KJ_EXPR_NAME &&
+            kj_same(decl->dtype->name, key))
+            return true;
+    return false;
+}
+
 /* Learns the option that is an array's dtype, by its own name or through lets. */
 static kjit_status learn_dtype(inference *in, const kj_decl *array, const kj_sighting *seen)
 {
@@ -91,8 +100,9 @@ static kjit_status learn_dtype(inference *in, const kj_decl *array, const kj_sig
     for (const kj_decl *let; (let = find_decl(in->op, KJ_DECL_LET, name)) && let->value->kind == KJ_EXPR_NAME;)
         name = let->value->name;
     kj_dtype dtype = seen->dtype;
-    KJ_EACH (key, *in->keys) /* beside one that is said to be bf16, a u16 is that too */
-        dtype = dtype == KJ_U16 && kj_same(key->value, kj_dtype_name(KJ_BF16)) ? KJ_BF16 : dtype;
+    KJ_EACH (key, *in->keys) /* beside one that is said to be bf16, a u16 is that too; but an expression may convert */
+        if (dtype == KJ_U16 && kj_same(key->value, kj_dtype_name(KJ_BF16)))
+            dtype = array->kind == KJ_DECL_FUSED && is_dtype_of_output(in->op, key->key) ? KJ_U16 : KJ_BF16;
     return find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(dtype), seen) : KJIT_OK;
 }
 

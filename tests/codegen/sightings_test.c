@@ -81,6 +81,7 @@ static const row INFERRED[] = {
     {"map expr=x+y", "x=[f32,2] y=[i32,2]", "map shape=2 dtype=f64 expr='x + y' x_dtype=f32 y_dtype=i32"},
     {"map expr=where(c,x,0)", "c=[u8,2] x=[f16,2]", "map shape=2 dtype=f16 expr='x if c else 0' c_dtype=u8"},
     {"map expr=x dtype=bf16", "x=[u16,2]", "map shape=2 dtype=bf16 expr=x"},
+    {"map expr=x out_dtype=bf16", "x=[u16,2]", "map shape=2 dtype=u16 expr=x out_dtype=bf16"},
     {"map expr=x shape=2,3 x_strides=1,2 out_strides=3,1", "", "map shape=2,3 expr=x x_strides=1,2"},
     {"map expr=x shape=2,3 x_shape=3 x_strides=2", "", "map shape=2,3 expr=x x_shape=shape[1] x_strides=0,2"},
     {"reduce axis=0 expr=x", "x=[f64,2,3]", "reduce shape=2,3 axis=0 dtype=f64"},
