@@ -13,6 +13,7 @@ enum {
     SLOWEST_RATIO = 20,            /* of a run that is waited for, to a usual one */
     RUNS_PAST_BUDGET = 3,          /* the most that kj_measure makes */
     SLOWEST_BYTES_PER_MS = 10000,  /* at which arrays are filled, copied and compared */
+    MOST_REDRAWS = 12,
 };
 
 /* ---- Orders ---- */
@@ -145,7 +146,8 @@ static kjit_status send_expected(kj_lab *lab, bool *is_telling)
     return KJIT_OK;
 }
 
-/* Expected results overrule a reference. Beside them, a default config is no authority at all: it may be wrong. */
+/* Expected results overrule a reference. Beside them, a default config is no authority at all: it may be wrong.
+ * Leaves the lab down if other random inputs are worth a try. */
 static kjit_status learn_answers(kj_lab *lab, const kj_recipe *reference)
 {
     const kj_problem *problem = lab->tuning->problem;
@@ -155,6 +157,11 @@ static kjit_status learn_answers(kj_lab *lab, const kj_recipe *reference)
     KJ_TRY(send_expected(lab, &is_telling));
     if (is_telling || kj_problem_is_trivial(problem))
         return KJIT_OK;
+    if (!expects && lab->redraws < MOST_REDRAWS && kj_problem_has_few_results(problem)) {
+        lab->redraws++;
+        kj_worker_stop(&lab->worker);
+        return KJIT_OK;
+    }
     if (expects)
         return KJ_FAIL(KJIT_ERROR_TUNING,
                        "%s: the expected results are all zero, NaN, infinite or what the arrays held before, so "
@@ -174,6 +181,7 @@ static kjit_status start_worker(kj_lab *lab)
     int64_t stride = kj_reference_stride(tuning->problem, tuning->facts);
     KJ_TRY(kj_generate_reference(&scratch, tuning->problem, tuning->facts, stride, &reference, &lab->lacks_baseline));
     KJ_TRY(kj_setup_make(&scratch, tuning, &reference, &lab->setup));
+    lab->setup.seed += (uint64_t)lab->redraws;
 
     KJ_TRY(kj_worker_start(&lab->worker));
     if (tuning->rest) /* before it opens the device, so that the driver's threads inherit this */
@@ -187,7 +195,7 @@ kjit_status kj_lab_start(kj_lab *lab)
     while (!kj_lab_is_up(lab)) {
         KJ_TRY(start_worker(lab));
         if (!lab->lacks_baseline || !lab->baseline)
-            break;
+            continue;
 
         kjit_status status = kj_lab_verify(lab, lab->baseline);
         if (status == KJIT_OK || lab->worker.fault == KJ_PASSED)

@@ -29,6 +29,7 @@ typedef struct kj_lab {
     bool lacks_baseline;
 
     kj_setup setup; /* its fills last only while a worker is being started */
+    int redraws;    /* of the random inputs, whose answers proved nothing */
     kj_hash reference_key;
     int64_t reference_program, last_program; /* the first and the latest of the present worker */
 } kj_lab;

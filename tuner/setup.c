@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MIN_SAMPLED_RESULTS = 1024, USUAL_ALIGN_BYTES = 16 };
+enum { FEW_RESULTS = 16, MIN_SAMPLED_RESULTS = 1024, USUAL_ALIGN_BYTES = 16 };
 
 static int64_t count_results(const kj_problem *problem)
 {
@@ -17,6 +17,11 @@ static int64_t count_results(const kj_problem *problem)
 bool kj_problem_is_trivial(const kj_problem *problem)
 {
     return problem->flops == 0 || count_results(problem) == 0;
+}
+
+bool kj_problem_has_few_results(const kj_problem *problem)
+{
+    return count_results(problem) <= FEW_RESULTS;
 }
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b)

@@ -7,6 +7,9 @@
 /* Whether a problem has no results, or states that they take no arithmetic. */
 bool kj_problem_is_trivial(const kj_problem *problem);
 
+/* So few that all may be zero or NaN by chance, as relu or log of one random value is. */
+bool kj_problem_has_few_results(const kj_problem *problem);
+
 /* The stride to ask of kj_generate_reference: 1 unless the whole reference would be slow. */
 int64_t kj_reference_stride(const kj_problem *problem, const kj_facts *facts);
 

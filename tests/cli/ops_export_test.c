@@ -7,6 +7,8 @@ static const struct {
     int problems;
 } SPECS[] = {
     {"map shape=5,3..8 expr='a * x + gelu(y)' a=2 y_shape=shape[1]", 2},
+    {"map shape=1..2 expr='relu(x) * relu(-y)'", 2}, /* whose few results are all zero for most inputs */
+    {"softmax shape=3,1..2 log=1", 2},
     {"reduce shape=3,40000 fn=norm expr='x - y'", 1},
     {"gemv m=33 n=700 ta=1 dtype=bf16 beta=2", 1},
     {"softmax shape=3,129..256 dtype=f16", 1},
