@@ -20,9 +20,9 @@ are keys only for tuning ahead, as in `kjit tune softmax shape=1..512,4096 dtype
 in `f32`. Where a sum is said to be in `f64`, a device that lacks it uses `f32`. No result depends on how threads are
 scheduled.
 
-The tuner holds each config to the op's [tolerance](templates.md#the-problem), against a reference in `f64`. `real`
-there is `f64` for that dtype, and otherwise `f32`. `kjit ops OP` also lists the other names in these formulas, and
-each variant's parameters.
+The tuner holds each config to the op's [tolerance](templates.md#the-problem), against a reference that sums in `f64`
+and computes expressions as the others do. `real` there is `f64` for that dtype, and otherwise `f32`. `kjit ops OP` also
+lists the other names in these formulas, and each variant's parameters.
 
 ## Expressions
 
