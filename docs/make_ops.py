@@ -35,7 +35,7 @@ lists the other names in these formulas, and each variant's parameters.
 | otherwise | an array that broadcasts to the op's shape, as in NumPy |
 | `x_shape` | its shape, such as `768`, `64,1` or `shape[0],1`. By default its file's, or else the whole |
 | `x_dtype` | its file's, or else the op's, which the files' promote to as in NumPy. A bool is a `u8` |
-| `x_strides` | in elements, for an operand of `expr`. They are fixed, so a range in one stands for its top. By default it is dense |
+| `x_strides` | in elements, for an operand of `expr`; dense by default. A range in one stands for its top |
 
 Unlike in other expressions, there are no lists or strings, and nothing fails: an integer divided by 0 gives 0.
 `floor`, `ceil` and `round` of a real stay real, and so does any power but a constant from 0 to 16.
