@@ -177,6 +177,7 @@ static kjit_status print_choice(const printer *p, const kj_expr *expr, term *out
 
 static kjit_status print(const printer *p, const kj_expr *expr, term *out)
 {
+    *out = (term){0};
     if (expr->kind == KJ_EXPR_SLOT || (expr->kind == KJ_EXPR_CONSTANT && kj_value_is_number(expr->value)))
         return print_leaf(p, expr, out);
     if (expr->kind == KJ_EXPR_APPLY)
