@@ -6,7 +6,7 @@ add_library(standalone OBJECT ${sources})
 target_include_directories(standalone BEFORE PRIVATE .) # so that base/error.h is the one here
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS *.c *.h *.cmake)
-set(shared base/half.h base/random.h runtime/cuda/api.h runtime/cpu/levels.h runtime/cpu/pool.c runtime/cpu/pool.h
-           runtime/cpu/stack.c runtime/cpu/stack.h runtime/opencl/channels.h)
+set(shared base/half.h base/random.h runtime/cuda/api.h runtime/cpu/levels.h runtime/cpu/pages.h runtime/cpu/pool.c
+           runtime/cpu/pool.h runtime/cpu/stack.c runtime/cpu/stack.h runtime/opencl/channels.h)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/)
 set(STANDALONE_FILES ${files} ${shared} PARENT_SCOPE)

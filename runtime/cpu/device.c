@@ -1,12 +1,11 @@
 /* The processor as a device: its facts, and memory that is the host's own. Nothing is queued, so nothing waits. */
 #include "base/clock.h"
 #include "runtime/cpu/common.h"
+#include "runtime/cpu/pages.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { MAX_BLOCK = 64 }; /* a block's threads run one after another */
 
@@ -60,8 +59,7 @@ static kjit_status describe(size_t index, kj_facts *out)
     out->max_block = MAX_BLOCK;
     out->vector_bytes = target->vector_bytes;
     out->cache_bytes = kj_cpu_cache_bytes();
-    double physical_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    out->memory_bytes = (int64_t)fmin(physical_bytes, kj_cpu_memory_limit_bytes(""));
+    out->memory_bytes = (int64_t)kj_cpu_memory_bytes("");
     return name_model(out);
 }
 
@@ -123,7 +121,7 @@ static kjit_status alloc_memory(kj_device *device, size_t bytes, void **out)
 {
     if (bytes > (size_t)device->facts.memory_bytes) /* which the system may promise, and then kill for */
         return KJ_FAIL(KJIT_ERROR_MEMORY, "the machine has %" PRId64 " bytes", device->facts.memory_bytes);
-    KJ_NEED(posix_memalign(out, KJ_WORKSPACE_ALIGN_BYTES, bytes) == 0);
+    KJ_NEED(*out = kj_allocate_array(KJ_WORKSPACE_ALIGN_BYTES, bytes));
     return KJIT_OK;
 }
 

@@ -31,5 +31,5 @@ kjit_status kj_cpu_default_threads(int64_t *out);
  * none. Every path is taken from `root`, which is empty but in tests. */
 double kj_cpu_quota(const char *root);
 
-/* Likewise for memory. */
-double kj_cpu_memory_limit_bytes(const char *root);
+/* The machine's memory, or what its control groups allow this process if that is less. */
+double kj_cpu_memory_bytes(const char *root);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MAX_FILE_BYTES = 1 << 24 };
 
@@ -99,7 +100,8 @@ double kj_cpu_quota(const char *root)
     return tightest((controller){"cpu", quota_of}, root);
 }
 
-double kj_cpu_memory_limit_bytes(const char *root)
+double kj_cpu_memory_bytes(const char *root)
 {
-    return tightest((controller){"memory", memory_of}, root);
+    double physical_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return fmin(physical_bytes, tightest((controller){"memory", memory_of}, root));
 }

@@ -209,7 +209,7 @@ START_TEST(memory_limit_is_the_tightest_above_the_process)
     write_text("v2/outer/inner/memory.max", "max\n");
     write_text("proc/self/cgroup", "0::/outer/inner\n");
     write_text("proc/self/mountinfo", V2_MOUNT);
-    ck_assert_double_eq(kj_cpu_memory_limit_bytes("."), 4096);
+    ck_assert_double_eq(kj_cpu_memory_bytes("."), 4096);
 }
 END_TEST
 
