@@ -1,5 +1,6 @@
 /* Constant arguments: given when a plan is made, and copied, so that a later swap can prepare them again. */
 #include "api/plan.h"
+#include "codegen/features.h"
 
 kjit_status kj_problem_with_constants(kj_arena *arena, const kjit_arg *constants, size_t count,
                                       const kj_problem **problem)
@@ -26,17 +27,51 @@ kjit_status kj_problem_with_constants(kj_arena *arena, const kjit_arg *constants
     return kj_problem_with(arena, *problem, change, problem);
 }
 
+static kjit_status find_constant(const kjit_context *ctx, const kj_array *array, const kjit_arg *constants,
+                                 size_t count, kj_ptr *out)
+{
+    for (size_t i = 0; i < count; i++)
+        if (kj_same(constants[i].name, array->name))
+            return kj_arg_memory(ctx, &constants[i], array->bytes, out);
+    return KJ_BAD_INPUT("it is constant, so it must be given to kjit_plan_create");
+}
+
+static kjit_status about(const kj_problem *problem, const kj_array *array, kjit_status status)
+{
+    if (status == KJIT_OK)
+        return status;
+    return KJ_FAIL(status, "%s: argument '%s': %s", problem->op->name, array->name, kjit_error());
+}
+
+static kjit_status fetch(kj_device *device, kj_ptr from, size_t bytes, kj_arena *arena, kj_blob *out)
+{
+    void *copy;
+    KJ_NEED(copy = kj_alloc(arena, bytes, 1));
+    *out = (kj_blob){copy, bytes};
+    return kj_device_read(device, copy, from, bytes);
+}
+
+kjit_status kj_problem_with_features_of(kjit_context *ctx, kj_arena *arena, const kjit_arg *constants, size_t count,
+                                        const kj_problem **problem)
+{
+    KJ_SCRATCH(scratch);
+    kj_blob inputs[KJ_MAX_BUFFERS] = {0};
+    for (size_t i = 0; i < (*problem)->arguments.count; i++) {
+        const kj_array *array = &(*problem)->arguments.items[i].array;
+        kj_ptr from;
+        if (!kj_has_features((*problem)->op, array->name) || !(*problem)->arguments.items[i].is_constant)
+            continue;
+        KJ_TRY(about(*problem, array, find_constant(ctx, array, constants, count, &from)));
+        KJ_TRY(fetch(ctx->device, from, array->bytes, &scratch, &inputs[i]));
+    }
+    return kj_problem_with_features(arena, inputs, problem);
+}
+
 static kjit_status copy_constant(kj_core *core, const kj_array *array, const kjit_arg *constants, size_t count,
                                  kj_ptr *out)
 {
-    size_t at = 0;
-    while (at < count && !kj_same(constants[at].name, array->name))
-        at++;
-    if (at == count)
-        return KJ_BAD_INPUT("the spec makes it constant, so it must be given to kjit_plan_create");
-
     kj_ptr from;
-    KJ_TRY(kj_arg_memory(core->ctx, &constants[at], array->bytes, &from));
+    KJ_TRY(find_constant(core->ctx, array, constants, count, &from));
     KJ_TRY(kj_device_alloc(core->ctx->device, array->bytes, out));
     KJ_TRY(kj_device_copy(core->ctx->device, *out, from, array->bytes));
     return kj_device_wait(core->ctx->device, NULL);
@@ -46,12 +81,9 @@ kjit_status kj_core_copy_constants(kj_core *core, const kjit_arg *constants, siz
 {
     const kj_problem *problem = core->problem;
     for (size_t i = 0; i < problem->arguments.count; i++) {
-        const kj_argument *argument = &problem->arguments.items[i];
-        if (!argument->is_constant)
-            continue;
-        kjit_status status = copy_constant(core, &argument->array, constants, count, &core->constants[i]);
-        if (status != KJIT_OK)
-            return KJ_FAIL(status, "%s: argument '%s': %s", problem->op->name, argument->array.name, kjit_error());
+        const kj_array *array = &problem->arguments.items[i].array;
+        if (problem->arguments.items[i].is_constant)
+            KJ_TRY(about(problem, array, copy_constant(core, array, constants, count, &core->constants[i])));
     }
     return KJIT_OK;
 }
@@ -62,12 +94,8 @@ kjit_status kj_core_search_request(const kj_core *core, kj_arena *arena, kj_requ
     KJ_NEED(inputs = KJ_NEW(arena, kj_blob, KJ_MAX_BUFFERS));
     for (size_t i = 0; i < core->problem->arguments.count; i++) {
         const kj_argument *argument = &core->problem->arguments.items[i];
-        if (!argument->is_constant)
-            continue;
-        void *copy;
-        KJ_NEED(copy = kj_alloc(arena, argument->array.bytes, 1));
-        KJ_TRY(kj_device_read(core->ctx->device, copy, core->constants[i], argument->array.bytes));
-        inputs[i] = (kj_blob){copy, argument->array.bytes};
+        if (argument->is_constant)
+            KJ_TRY(fetch(core->ctx->device, core->constants[i], argument->array.bytes, arena, &inputs[i]));
     }
     *out = core->request;
     out->inputs = inputs;

@@ -3,6 +3,7 @@
 
 #include "api/process.h"
 #include "api/tuning.h"
+#include "codegen/features.h"
 
 #include <stdlib.h>
 
@@ -65,7 +66,8 @@ static kjit_status row_for_whole(kj_core *core, kj_row **out)
     kj_choice choice;
     KJ_TRY(kj_choose(&chooser, &choice));
     KJ_TRY(kj_row_of_choice(core, problem, &choice, true, out));
-    if (!kj_same(choice.origin, "winner")) {
+    /* A sweep could not tune a problem with features, since the store lacks the data that they describe. */
+    if (!kj_same(choice.origin, "winner") && !kj_unfounded_feature(problem, (kj_blob[KJ_MAX_BUFFERS]){0})) {
         kj_store_key key = kj_problem_key(problem, ctx->facts, &core->request);
         kj_store_note_wanted(ctx->store, &key);
     }
@@ -122,8 +124,8 @@ static kjit_status open_core(kj_core *core, const kjit_arg *constants, size_t co
 static void destroy(kj_core *core)
 {
     for (kj_row *row = core->newest_row; row; row = row->older) {
+        kj_prepared_close(&row->prepared, row->module->program);
         kj_module_release(core->ctx, row->module);
-        kj_device_free(core->ctx->device, row->prepared);
     }
     for (size_t i = 0; i < core->problem->arguments.count; i++)
         kj_device_free(core->ctx->device, core->constants[i]);

@@ -17,9 +17,9 @@ typedef struct kj_row {
     kj_module *module;
 
     uint8_t slots[KJ_MAX_VARIABLES];      /* for each of the recipe's variables, its place among the core's scalars */
-    size_t offsets_bytes[KJ_MAX_BUFFERS]; /* of the recipe's own buffers, in the workspace or in `prepared` */
-    size_t workspace_bytes, prepared_bytes;
-    kj_ptr prepared;
+    size_t offsets_bytes[KJ_MAX_BUFFERS]; /* of the recipe's buffers that lie in the workspace */
+    size_t workspace_bytes;
+    kj_prepared prepared;
     struct kj_row *older;
 } kj_row;
 
@@ -65,6 +65,10 @@ void kj_core_release(kj_core *core);
 /* The problem with the key `constant` naming these arguments too. */
 kjit_status kj_problem_with_constants(kj_arena *arena, const kjit_arg *constants, size_t count,
                                       const kj_problem **problem);
+
+/* The problem with its features as these arguments have them. */
+kjit_status kj_problem_with_features_of(kjit_context *ctx, kj_arena *arena, const kjit_arg *constants, size_t count,
+                                        const kj_problem **problem);
 
 /* Copies each constant argument of the core's problem, all of which must be given. */
 kjit_status kj_core_copy_constants(kj_core *core, const kjit_arg *constants, size_t count);

@@ -65,6 +65,7 @@ static kjit_status open_core(kjit_context *ctx, const order *asked, kj_core **ou
     KJ_TRY(kj_request_parse(words, &request));
     KJ_TRY(find_problem(&arena, asked, &problem));
     KJ_TRY(kj_problem_with_constants(&arena, asked->constants, asked->constant_count, &problem));
+    KJ_TRY(kj_problem_with_features_of(ctx, &arena, asked->constants, asked->constant_count, &problem));
     return kj_core_open(ctx, &arena, problem, &request, asked->constants, asked->constant_count, out);
 }
 

@@ -25,10 +25,9 @@ void kj_row_bind(const kj_core *core, const kj_row *row, const kj_value *scalars
     for (size_t i = 0; i < argument_count; i++)
         if (core->problem->arguments.items[i].is_constant)
             out->buffers[i] = core->constants[i];
-    for (size_t i = argument_count; i < recipe->buffers.count; i++) {
-        bool is_prepared = recipe->buffers.items[i].role == KJ_PREPARED;
-        out->buffers[i] = kj_ptr_add(is_prepared ? row->prepared : workspace, row->offsets_bytes[i]);
-    }
+    for (size_t i = argument_count; i < recipe->buffers.count; i++)
+        out->buffers[i] = kj_ptr_add(workspace, row->offsets_bytes[i]);
+    kj_prepared_bind(&row->prepared, recipe, argument_count, out);
 }
 
 /* ---- Making ---- */
@@ -54,24 +53,11 @@ static kjit_status place(const kj_core *core, kj_row *row)
     return KJIT_OK;
 }
 
-/* Waits, so that a run on any stream may follow. */
 static kjit_status prepare(const kj_core *core, kj_row *row)
 {
-    row->prepared_bytes = kj_recipe_lay_out(&row->module->recipe, KJ_PREPARED, row->offsets_bytes);
-    bool has_preparation = false;
-    KJ_EACH (step, row->module->recipe.steps)
-        has_preparation |= step->is_preparation;
-    if (row->prepared_bytes)
-        KJ_TRY(kj_device_alloc(core->ctx->device, row->prepared_bytes, &row->prepared));
-    if (!has_preparation)
-        return KJIT_OK;
-
-    kj_value scalars[KJ_MAX_VARIABLES];
-    kj_bindings bindings = {0};
-    kj_row_scalars(core, row, scalars);
-    kj_row_bind(core, row, scalars, (kj_ptr){0}, &bindings);
-    KJ_TRY(kj_program_prepare(row->module->program, &bindings, NULL));
-    return kj_device_wait(core->ctx->device, NULL);
+    kj_bindings constants;
+    memcpy(constants.buffers, core->constants, sizeof constants.buffers);
+    return kj_prepared_open(row->module->program, &constants, &row->prepared);
 }
 
 static kjit_status open_row(kj_core *core, const kj_problem *part, const kj_stored_recipe *recipe, bool may_compile,
@@ -122,7 +108,7 @@ static bool takes_arguments_of(const kj_recipe *recipe, const kj_problem *proble
     }
     size_t count = 0;
     KJ_EACH (buffer, recipe->buffers) {
-        if (buffer->role == KJ_WORKSPACE || buffer->role == KJ_PREPARED)
+        if (!kj_is_argument(buffer->role))
             continue;
         if (count == problem->arguments.count)
             return false;

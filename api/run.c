@@ -200,35 +200,40 @@ static kjit_status bind_all(kjit_plan *plan, const kjit_arg *args, size_t arg_co
     return KJIT_OK;
 }
 
-/* The commonest run on `cpu`, where a small kernel takes less time than bind_all: just the arrays, in order, as
- * distinct pointers. False leaves it all, errors included, to bind_all. */
+/* The commonest run on `cpu`, where a small kernel takes less time than bind_all: just the arrays that are not
+ * constant, in order, as distinct pointers. False leaves it all, errors included, to bind_all. */
 static inline bool bind_plainly(const kj_core *core, const kjit_arg *args, size_t arg_count, kj_run *out)
 {
     const kj_problem *problem = core->problem;
-    if (arg_count != problem->arguments.count || core->range_count || core->ctx->facts->language != KJ_C)
+    const kj_row *row = out->row = core->table->rows[0];
+    if (core->range_count || row->workspace_bytes || core->ctx->facts->language != KJ_C)
         return false;
     uintptr_t low_bits = (problem->align_bytes - 1) | (sizeof(double) - 1);
-    for (size_t i = 0; i < arg_count; i++) {
-        const kjit_arg *arg = &args[i];
+    size_t taken = 0;
+    for (size_t i = 0; i < problem->arguments.count; i++) {
         const kj_argument *argument = &problem->arguments.items[i];
-        if (arg->kind != KJIT_ARG_POINTER || arg->integer || !arg->memory || (uintptr_t)arg->memory & low_bits ||
-            argument->is_constant || !arg->name || !is_named(argument->array.name, arg->name))
+        if (argument->is_constant) {
+            out->bindings.buffers[i] = core->constants[i];
+            continue;
+        }
+        if (taken == arg_count)
             return false;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (args[earlier].memory == arg->memory)
+        const kjit_arg *arg = &args[taken++];
+        if (arg->kind != KJIT_ARG_POINTER || arg->integer || !arg->memory || (uintptr_t)arg->memory & low_bits ||
+            !arg->name || !is_named(argument->array.name, arg->name))
+            return false;
+        for (const kjit_arg *earlier = args; earlier < arg; earlier++)
+            if (earlier->memory == arg->memory)
                 return false;
         out->bindings.buffers[i] = (kj_ptr){arg->memory, 0};
     }
-    const kj_row *row = out->row = core->table->rows[0];
     out->turn = NULL;
     for (size_t i = 0; i < row->module->recipe.variables.count; i++)
         out->bindings.variables[i] = problem->scalars.items[row->slots[i]].value;
-    for (size_t i = arg_count; i < row->module->recipe.buffers.count; i++) {
-        if (row->module->recipe.buffers.items[i].bytes)
-            return false;
+    for (size_t i = problem->arguments.count; i < row->module->recipe.buffers.count; i++)
         out->bindings.buffers[i] = (kj_ptr){0};
-    }
-    return true;
+    kj_prepared_bind(&row->prepared, &row->module->recipe, problem->arguments.count, &out->bindings);
+    return taken == arg_count;
 }
 
 kjit_status kj_plan_bind(kjit_plan *plan, const kjit_arg *args, size_t arg_count, kj_run *out)

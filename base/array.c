@@ -4,7 +4,7 @@
 
 const char *kj_role_name(kj_role role)
 {
-    static const char *const names[] = {"in", "out", "inout", "workspace", "prepared"};
+    static const char *const names[] = {"in", "out", "inout", "workspace", "prepared", "temporary"};
     return names[role];
 }
 

@@ -7,8 +7,14 @@ enum { KJ_MAX_RANK = 8 };
 
 #define KJ_MAX_ARRAY_BYTES ((size_t)1 << 48)
 
-/* The last two are a config's own: scratch for one run, and what its preparation leaves for every run. */
-typedef enum kj_role { KJ_IN, KJ_OUT, KJ_INOUT, KJ_WORKSPACE, KJ_PREPARED } kj_role;
+/* The last three are a config's own: scratch for one run, what its preparation leaves for every run, and scratch for
+ * that preparation. */
+typedef enum kj_role { KJ_IN, KJ_OUT, KJ_INOUT, KJ_WORKSPACE, KJ_PREPARED, KJ_TEMPORARY } kj_role;
+
+static inline bool kj_is_argument(kj_role role)
+{
+    return role <= KJ_INOUT;
+}
 
 typedef struct kj_shape {
     size_t rank;

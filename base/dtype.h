@@ -39,6 +39,27 @@ kj_dtype kj_dtype_promote(kj_dtype a, kj_dtype b);
 /* Whether an integer type can hold `value`. */
 bool kj_dtype_holds(kj_dtype dtype, int64_t value);
 
+/* An element of an integer type. A u64 wraps round. */
+static inline int64_t kj_integer_at(kj_dtype dtype, const void *items, size_t index)
+{
+    switch (dtype) {
+    case KJ_I8:
+        return ((const int8_t *)items)[index];
+    case KJ_I16:
+        return ((const int16_t *)items)[index];
+    case KJ_I32:
+        return ((const int32_t *)items)[index];
+    case KJ_U8:
+        return ((const uint8_t *)items)[index];
+    case KJ_U16:
+        return ((const uint16_t *)items)[index];
+    case KJ_U32:
+        return ((const uint32_t *)items)[index];
+    default:
+        return ((const int64_t *)items)[index];
+    }
+}
+
 /* Convert `count` elements to and from doubles. Narrowing rounds floats to nearest even; for an integer type the
  * values must be in its range. */
 void kj_dtype_widen(kj_dtype dtype, const void *from, size_t count, double *to);

@@ -12,7 +12,7 @@ typedef struct kj_outline_size {
     const char *name;
     int64_t least, most;
     bool has_default;
-    bool is_spelt; /* if not, it has its default, which may follow from a range */
+    bool is_spelt; /* if not, it is a feature, or has its default, which may follow from a range */
 } kj_outline_size;
 
 typedef struct kj_outline_array {

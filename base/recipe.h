@@ -31,6 +31,7 @@ typedef struct kj_buffer {
     kj_role role;
     kj_dtype dtype;
     size_t bytes;
+    bool is_late; /* a step of the preparation allocates it, and `bytes` is 0 */
 } kj_buffer;
 
 /* A buffer seen as a tensor that is copied in boxes. As in an array, the last dim is the innermost. */
@@ -100,6 +101,12 @@ typedef enum kj_step_kind {
     KJ_STEP_ZERO,    /* clears `bytes` of `buffer`, or if that is null, all of it */
     KJ_STEP_SYMBOL,  /* copies as much of `buffer` into the variable that `kernel` names (CUDA) */
     KJ_STEP_TEXTURE, /* copies as much of `buffer` into `texture` */
+    KJ_STEP_REPEAT,  /* takes the next `body_count` steps for as long as `value` holds; `slot` counts the turns */
+
+    /* These only prepare. */
+    KJ_STEP_ALLOCATE, /* gives `buffer`, which is late, its `bytes` */
+    KJ_STEP_READ,     /* waits, and sets `slot` to the integer of `buffer` at the index `value` */
+    KJ_STEP_CHECK,    /* unless `value` holds, fails with `message`, in which each {} stands for the next of `args` */
 } kj_step_kind;
 
 typedef struct kj_step {
@@ -110,6 +117,9 @@ typedef struct kj_step {
     size_t buffer;
     const kj_expr *bytes;
     const kj_texture *texture;
+    const kj_expr *value;
+    size_t slot, body_count;
+    const char *message;
     const char *kernel;     /* as the source spells it, C++ included */
     const kj_expr *grid[3]; /* in blocks, on every backend */
     int64_t block[3];
@@ -117,6 +127,14 @@ typedef struct kj_step {
     int64_t shared_bytes; /* dynamic shared memory (CUDA) */
     KJ_LIST(kj_launch_arg) args;
 } kj_step;
+
+/* The slots of all its expressions. */
+uint64_t kj_step_slots(const kj_step *step);
+
+static inline bool kj_step_has_buffer(const kj_step *step)
+{
+    return step->kind != KJ_STEP_LAUNCH && step->kind != KJ_STEP_REPEAT && step->kind != KJ_STEP_CHECK;
+}
 
 /* Which of the kernel's parameters, from 1, the argument at `index` is or is a member of. */
 size_t kj_parameter_number(const kj_step *step, size_t index);
@@ -136,13 +154,17 @@ typedef struct kj_recipe {
     bool takes_offsets;
 
     KJ_LIST(kj_variable) variables; /* the problem's scalars, in order */
+    kj_names locals;                /* the integers that its steps set, whose slots follow those */
     KJ_LIST(kj_buffer) buffers;     /* the problem's arrays, in order, and then the config's own */
     KJ_LIST(kj_step) steps;
 } kj_recipe;
 
-/* Lays the buffers of one role end to end, aligned, and gives their total size. Sets their entries of `offsets_bytes`.
- */
+/* Lays the buffers of one role that are not late end to end, aligned, and gives their total size. Sets their entries
+ * of `offsets_bytes`. */
 size_t kj_recipe_lay_out(const kj_recipe *recipe, kj_role role, size_t offsets_bytes[KJ_MAX_BUFFERS]);
+
+/* How many of its steps prepare. */
+size_t kj_recipe_preparations(const kj_recipe *recipe);
 
 /* Hashes all that decides the binary: source, options, kernels and their blocks, symbols, the compiler and its target.
  */

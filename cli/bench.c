@@ -1,11 +1,9 @@
 #include "cli/aside.h"
 #include "cli/diagnosis.h"
 #include "cli/json.h"
-#include "tuner/measure.h"
+#include "cli/payoff.h"
 
 #include <inttypes.h>
-
-enum { MEASURE_MS = 1000 };
 
 static kjit_status describe(const kj_job *job, const kj_timing *timing, size_t copies)
 {
@@ -26,16 +24,6 @@ static kjit_status describe(const kj_job *job, const kj_timing *timing, size_t c
     return kj_call_answer(job->call, fields);
 }
 
-static kjit_status open_rotation(const kj_job *job, const kj_run *run, kj_rotation *out)
-{
-    kj_array arrays[KJ_MAX_BUFFERS];
-    size_t count = 0;
-    KJ_EACH (argument, job->problem->arguments)
-        arrays[count++] = argument->array;
-    count = kj_rotated_arrays(arrays, count, &run->row->module->recipe, arrays);
-    return kj_rotation_open(job->ctx->device, arrays, count, &run->bindings, out);
-}
-
 static kjit_status bench(kj_call *call)
 {
     KJ_JOB(job, call);
@@ -47,14 +35,12 @@ static kjit_status bench(kj_call *call)
     KJ_ASIDE();
     kj_run run = {0};
     kj_timing timing;
+    size_t copies;
     KJ_TRY(kj_job_run(&job)); /* the warm-up */
     KJ_TRY(kj_plan_bind(job.plan, job.args, job.arg_count, &run));
-    __attribute__((cleanup(kj_rotation_close))) kj_rotation rotation = {0};
-    if (!job.request.is_cache_warm)
-        KJ_TRY(open_rotation(&job, &run, &rotation));
-    KJ_TRY(kj_measure(job.ctx->device, run.row->module->program, &run.bindings, &rotation, MEASURE_MS, 0, &timing));
-    KJ_TRY(describe(&job, &timing, rotation.copies));
-    kj_rotation_close(&rotation);
+    KJ_TRY(kj_job_measure(&job, run.row->module->program, &run.bindings, &timing, &copies));
+    KJ_TRY(describe(&job, &timing, copies));
+    KJ_TRY(kj_describe_payoff(&job, &run, timing.median_ms));
     return kj_diagnose(&job, run.row->module->program, run.row->origin, &timing);
 }
 
@@ -67,7 +53,7 @@ const kj_command kj_bench_command = {
                "its cache, unless --cache warm. Arrays with no --in have their fill, or are\n"
                "random. Never searches without --effort tune. Shows the share of the device's\n"
                "ceilings, which are measured once and kept in the store, what bounds the kernel,\n"
-               "and what to try.\n\n" KJ_SPEC_HELP,
+               "and what to try; and what preparing costs, and after how many runs it pays.\n\n" KJ_SPEC_HELP,
     .examples = "  kjit bench gemm m=1024 n=1024 k=1024\n"
                 "  kjit bench gemm --in a=a.npy --in b=b.npy variant=reference --json\n",
     .flags = KJ_TAKES(IN) | KJ_TAKES(EFFORT) | KJ_TUNING_FLAGS,

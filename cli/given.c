@@ -1,5 +1,7 @@
 #include "cli/given.h"
 
+#include <stdio.h>
+
 kjit_status kj_parse_array_file(kj_arena *arena, kj_flag flag, const char *value, kj_word *out)
 {
     const char *equals = strchr(value, '=');
@@ -19,6 +21,18 @@ const kj_given *kj_given_find(kj_givens givens, const char *array, bool is_expec
     return NULL;
 }
 
+static kjit_status read_file(kj_arena *arena, kj_given *given)
+{
+    if (!kj_is_mtx_path(given->source))
+        return kj_npy_read(arena, given->source, &given->contents);
+    kj_mtx *matrix;
+    KJ_NEED(given->matrix = matrix = KJ_NEW(arena, kj_mtx, 1));
+    KJ_TRY(kj_mtx_read(arena, given->source, matrix));
+    KJ_EACH (warning, matrix->warnings)
+        fprintf(stderr, "%s\n", *warning);
+    return KJIT_OK;
+}
+
 static kjit_status read_files(const kj_call *call, kj_flag flag, kj_givens *givens)
 {
     KJ_EACH (value, call->flags[flag]) {
@@ -29,7 +43,7 @@ static kjit_status read_files(const kj_call *call, kj_flag flag, kj_givens *give
         if (other)
             return KJ_BAD_INPUT("%s gives '%s' twice: %s and %s", kj_flag_name(flag), given.array, other->source,
                                 given.source);
-        KJ_TRY(kj_npy_read(call->arena, given.source, &given.contents));
+        KJ_TRY(read_file(call->arena, &given));
         KJ_NEED(KJ_PUSH(call->arena, givens, given));
     }
     return KJIT_OK;

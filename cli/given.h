@@ -3,6 +3,7 @@
 
 #include "base/words.h"
 #include "cli/command.h"
+#include "cli/mtx.h"
 #include "cli/npy.h"
 
 typedef struct kj_given {
@@ -10,6 +11,7 @@ typedef struct kj_given {
     const char *source; /* its file, for errors */
     bool is_expected;
     kj_npy contents;
+    const kj_mtx *matrix; /* a Matrix Market file's, which becomes `contents` once the problem is known */
 } kj_given;
 
 typedef KJ_LIST(kj_given) kj_givens;

@@ -5,9 +5,11 @@
 #include "cli/bf16.h"
 #include "cli/json.h"
 #include "cli/layout.h"
+#include "cli/matrix.h"
 #include "cli/search.h"
 #include "cli/spec.h"
 #include "cli/t1/t1.h"
+#include "codegen/features.h"
 #include "codegen/sightings.h"
 #include "tuner/fill.h"
 
@@ -153,6 +155,23 @@ static kjit_status check_expectation(const kj_job *job)
     return kj_job_check_inputs(job);
 }
 
+static kjit_status add_features(kj_job *job)
+{
+    bool is_ranged = job->planned != job->problem;
+    KJ_TRY(kj_problem_with_features(job->call->arena, job->inputs, &job->planned));
+    if (is_ranged)
+        KJ_TRY(kj_problem_with_features(job->call->arena, job->inputs, &job->problem));
+    else
+        job->problem = job->planned;
+
+    const kj_decl *claim = job->request.level == KJ_TUNE ? kj_unfounded_feature(job->problem, job->inputs) : NULL;
+    if (claim)
+        return KJ_BAD_INPUT("%s: %s describes the contents of %s, so a search needs them: add --in %s=FILE",
+                            job->problem->op->name, claim->name, claim->parameter,
+                            kj_file_owner(job->problem->op, claim->parameter));
+    return KJIT_OK;
+}
+
 /* A T1 file may add to what the flags give. */
 static kjit_status load_op(kj_job *job, kj_words spec, kj_words options, kj_givens *givens, const kj_op **out)
 {
@@ -173,7 +192,9 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
     KJ_TRY(read_request(call, effort, &options, &job->request));
     KJ_TRY(kj_call_givens(call, &givens));
     KJ_TRY(load_op(job, spec, options, &givens, &op));
-    KJ_TRY(resolve(job, op, kj_spec_keys(spec), givens));
+    kj_words keys = kj_spec_keys(spec);
+    KJ_TRY(kj_unpack_matrices(call->arena, op, &givens, &keys));
+    KJ_TRY(resolve(job, op, keys, givens));
 
     if (job->request.level == KJ_BACKGROUND) /* it would end with the command; KJIT_EFFORT may be for other programs */
         job->request.level = KJ_INSTANT;
@@ -181,6 +202,7 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
     job->request.inputs = job->inputs;
     KJ_EACH (given, givens)
         KJ_TRY(take_given(job, given));
+    KJ_TRY(add_features(job));
     return job->request.expected ? check_expectation(job) : KJIT_OK;
 }
 
@@ -200,7 +222,8 @@ kjit_status kj_job_check_inputs(const kj_job *job)
         const char *name = argument->array.name;
         bool needs_no_file = !isnan(argument->absent) || (argument->fill.formula && !job->problem->op->is_builtin);
         if (!job->files[i] && !needs_no_file && is_read(job, i))
-            return KJ_BAD_INPUT("%s reads the array '%s': add --in %s=FILE", job->problem->op->name, name, name);
+            return KJ_BAD_INPUT("%s reads the array '%s': add --in %s=FILE", job->problem->op->name, name,
+                                kj_file_owner(job->problem->op, name));
     }
     return KJIT_OK;
 }

@@ -36,7 +36,10 @@ static json_t *decl_json(const kj_decl *decl)
                                 {"optional_dims", json_integer((json_int_t)decl->optional_dims)},
                                 {"strides", exprs_json(decl->strides)}, {"read_if", expr_json(decl->other)},
                                 {"fill", expr_json(decl->fill)}, {"spread", json_boolean(decl->spreads_dims)},
-                                {"written_if", expr_json(decl->written_if)}, {"absent", expr_json(decl->absent)});
+                                {"written_if", expr_json(decl->written_if)}, {"absent", expr_json(decl->absent)},
+                                {"constant_if", expr_json(decl->constant_if)});
+    else if (decl->kind == KJ_DECL_CSR)
+        fields = KJ_JSON_OBJECT({"dims", exprs_json(decl->dims)}, {"halved_if", expr_json(decl->value)});
     else if (decl->kind == KJ_DECL_SCALAR)
         fields = KJ_JSON_OBJECT({"dtype", expr_json(decl->dtype)}, {"default", expr_json(decl->value)});
     else if (decl->kind == KJ_DECL_FUSED)
@@ -70,6 +73,10 @@ static void add_array(kj_text *text, const kj_decl *decl)
     kj_text_add(text, "]");
     add_expr_after(text, ", read if ", decl->other);
     add_expr_after(text, ", written if ", decl->written_if);
+    if (decl->constant_if && decl->constant_if->kind == KJ_EXPR_CONSTANT)
+        kj_text_add(text, "%s", kj_value_truth(decl->constant_if->value) ? ", constant" : "");
+    else
+        add_expr_after(text, ", constant if ", decl->constant_if);
     add_expr_after(text, ", filled with ", decl->fill);
     add_expr_after(text, ", by default ", decl->absent);
 }
@@ -89,6 +96,11 @@ static void add_decl(kj_text *text, const char *indent, const kj_decl *decl)
     kj_text_add(text, "%s", indent);
     if (decl->kind == KJ_DECL_ARRAY) {
         add_array(text, decl);
+    } else if (decl->kind == KJ_DECL_CSR) {
+        kj_text_add(text, "%s", decl->name);
+        add_expr_after(text, "[", decl->dims.items[0]);
+        add_expr_after(text, ", ", decl->dims.items[1]);
+        kj_text_add(text, "]");
     } else if (decl->kind == KJ_DECL_REQUIRE) {
         kj_text_add_expr(text, decl->value);
     } else if (decl->kind == KJ_DECL_FUSED) {
@@ -145,6 +157,8 @@ static kjit_status describe_op(kj_call *call, const char *name)
     json_t *keys = describe_decls(text, "\nKeys, with their defaults:\n", "  ", op->signature,
                                   KIND(SIZE) | KIND(SIZES) | KIND(OPTION) | KIND(FUSED));
     json_t *arguments = describe_decls(text, "\nArguments:\n", "  ", op->signature, KIND(ARRAY));
+    json_t *matrices = describe_decls(text, "\nSparse matrices, whose three arrays one .mtx file may give:\n", "  ",
+                                      op->signature, KIND(CSR));
     json_t *scalars = describe_decls(text, "\nScalars:\n", "  ", op->signature, KIND(SCALAR));
     json_t *lets = describe_decls(text, "\nWhere:\n", "  ", op->signature, KIND(LET));
     json_t *requirements = describe_decls(text, "\nIt requires:\n", "  ", op->signature, KIND(REQUIRE));
@@ -153,8 +167,8 @@ static kjit_status describe_op(kj_call *call, const char *name)
     json_t *variants = describe_variants(text, op);
     kj_text_add(text, "\n`kjit show SPEC --emit space` gives the parameters' values for one problem and device.\n");
     return kj_call_answer(call, KJ_JSON_OBJECT({"name", kj_json_text(op->name)}, {"doc", kj_json_text(op->doc)},
-                                               {"keys", keys}, {"arguments", arguments}, {"scalars", scalars},
-                                               {"lets", lets}, {"requirements", requirements},
+                                               {"keys", keys}, {"arguments", arguments}, {"matrices", matrices},
+                                               {"scalars", scalars}, {"lets", lets}, {"requirements", requirements},
                                                {"tolerance", expr_json(op->tolerance.expr)}, {"variants", variants}));
 }
 

@@ -1,4 +1,5 @@
 #include "api/choice.h"
+#include "cli/job.h"
 #include "cli/json.h"
 #include "cli/spec.h"
 #include "cli/t1/t1.h"
@@ -189,13 +190,20 @@ static kjit_status find_facts(const kj_call *call, const kj_op *op, kj_facts *ou
 }
 
 /* The space of a T1 file depends on no device, and is there even if its kernel is not. */
-static kjit_status find_subject(const kj_call *call, kj_words spec, emit what, subject *out)
+static kjit_status find_subject(kj_call *call, kj_words spec, emit what, subject *out)
 {
     kj_arena *arena = call->arena;
     bool is_space_alone = what == EMIT_SPACE && kj_spec_is_t1(spec);
     const kj_op *op;
-    KJ_TRY(is_space_alone ? kj_t1_read_space(arena, spec.items[0].value, &op) : kj_load_op(arena, spec, &op));
-    KJ_TRY(kj_problem_of(arena, op, kj_spec_keys(spec), (kj_sightings){0}, &out->problem));
+    if (call->flags[KJ_FLAG_IN].count) {
+        KJ_JOB(job, call);
+        KJ_TRY(kj_job_read(&job, "instant"));
+        out->problem = job.planned;
+        op = job.planned->op;
+    } else {
+        KJ_TRY(is_space_alone ? kj_t1_read_space(arena, spec.items[0].value, &op) : kj_load_op(arena, spec, &op));
+        KJ_TRY(kj_problem_of(arena, op, kj_spec_keys(spec), (kj_sightings){0}, &out->problem));
+    }
     out->facts.language = op->language;
     if (!is_space_alone)
         KJ_TRY(find_facts(call, op, &out->facts));
@@ -235,6 +243,6 @@ const kj_command kj_show_command = {
     .examples = "  kjit show gemm m=512 n=512 k=512 --emit space\n"
                 "  kjit show gemm m=512 n=512 k=512 --arch sm_90a --emit cubin > gemm.cubin\n"
                 "  nvcc $(kjit show blur.cu n=4096 --emit defines) blur.cu\n",
-    .flags = KJ_TAKES(EMIT) | KJ_TAKES(ARCH),
+    .flags = KJ_TAKES(IN) | KJ_TAKES(EMIT) | KJ_TAKES(ARCH),
     .run = show,
 };

@@ -18,13 +18,23 @@ kjit_status kj_read_flag(kj_template_reader *r)
     return is_taken ? KJIT_OK : add(r, node);
 }
 
-kjit_status kj_read_workspace(kj_template_reader *r)
+static kjit_status read_own_array(kj_template_reader *r, kj_role role)
 {
     kj_decl *array;
     KJ_NEED(array = KJ_NEW(r->arena, kj_decl, 1));
-    KJ_TRY(kj_read_array(r, KJ_WORKSPACE, array));
+    KJ_TRY(kj_read_array(r, role, array));
     KJ_TRY(kj_declare(r, (kj_known){.name = array->name, .kind = KJ_KNOWN_ARRAY}));
     return add(r, (kj_node){.kind = KJ_NODE_WORKSPACE, .array = array});
+}
+
+kjit_status kj_read_workspace(kj_template_reader *r)
+{
+    return read_own_array(r, KJ_WORKSPACE);
+}
+
+kjit_status kj_read_temporary(kj_template_reader *r)
+{
+    return read_own_array(r, KJ_TEMPORARY);
 }
 
 static kjit_status unknown_argument(kj_template_reader *r, const char *name)
@@ -65,6 +75,58 @@ kjit_status kj_read_zero(kj_template_reader *r)
     return add(r, node);
 }
 
+/* A name may be read again. */
+kjit_status kj_read_read(kj_template_reader *r)
+{
+    kj_node node = {.kind = KJ_NODE_READ};
+    kj_launch_operand *element;
+    KJ_NEED(node.value = element = KJ_NEW(r->arena, kj_launch_operand, 1));
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &node.text));
+    KJ_TRY(kj_expect(&r->at, "="));
+    KJ_TRY(read_array_name(r, &element->buffer));
+    KJ_TRY(kj_expect(&r->at, "["));
+    KJ_TRY(kj_read_expr(r, &element->value));
+    KJ_TRY(kj_expect(&r->at, "]"));
+    const kj_known *known = kj_find_known(r, node.text);
+    if (!known || known->kind != KJ_KNOWN_READING)
+        KJ_TRY(kj_declare(r, (kj_known){.name = node.text, .kind = KJ_KNOWN_READING}));
+    return add(r, node);
+}
+
+/* Takes each expression out of its braces. */
+static kjit_status read_message(kj_template_reader *r, const char *rest, kj_launch_operands *gaps, const char **out)
+{
+    kj_text message = {.arena = r->arena};
+    for (const char *brace; (brace = strchr(rest, '{'));) {
+        kj_launch_operand gap = {.kind = KJ_ARG_SCALAR};
+        kj_text_add(&message, "%.*s{}", (int)(brace - rest), rest);
+        rest = brace + 1;
+        KJ_TRY(kj_expr_parse_prefix(r->arena, &rest, &gap.value));
+        KJ_TRY(kj_check_names(r, gap.value, NULL));
+        KJ_TRY(kj_expect(&rest, "}"));
+        KJ_TRY(kj_expr_parse(r->arena, kj_dtype_name(KJ_I64), &gap.dtype));
+        KJ_NEED(KJ_PUSH(r->arena, gaps, gap));
+    }
+    kj_text_add(&message, "%s", rest);
+    KJ_NEED(*out = kj_text_string(&message));
+    return KJIT_OK;
+}
+
+kjit_status kj_read_check(kj_template_reader *r)
+{
+    kj_node node = {.kind = KJ_NODE_CHECK};
+    kj_launch_operand *gaps;
+    const kj_expr *message;
+    KJ_NEED(node.value = gaps = KJ_NEW(r->arena, kj_launch_operand, 1));
+    KJ_TRY(kj_read_expr(r, &node.expr));
+    KJ_TRY(kj_expect(&r->at, "else"));
+    KJ_TRY(kj_read_expr(r, &message));
+    if (message->kind != KJ_EXPR_CONSTANT || message->value.kind != KJ_STRING)
+        return KJ_BAD_INPUT("a check's message is a string in quotes, as 'row {row} is empty'");
+    KJ_TRY(read_message(r, message->value.string, &gaps->members, &node.text));
+    return add(r, node);
+}
+
 /* Reads any of the clauses `names`, in any order. Each takes from one to `most` values. */
 static kjit_status read_clauses(kj_template_reader *r, kj_names names, const size_t *most, kj_exprs *const *clauses)
 {
@@ -86,7 +148,7 @@ static kjit_status read_offset(kj_template_reader *r, kj_launch_operand *out)
 }
 
 /* An array, or else an expression that gives the name of one. */
-static kjit_status read_mapped_array(kj_template_reader *r, kj_launch_operand *out)
+static kjit_status read_named_array(kj_template_reader *r, kj_launch_operand *out)
 {
     const char *after = r->at, *name;
     const kj_known *known = kj_expect_name(r->arena, &after, &name) == KJIT_OK ? kj_find_known(r, name) : NULL;
@@ -105,7 +167,7 @@ static kjit_status read_tensor_map(kj_template_reader *r, kj_launch_operand *out
     static const size_t most[] = {KJ_MAX_TENSOR_RANK, KJ_MAX_TENSOR_RANK, KJ_MAX_TENSOR_RANK, 1};
     out->kind = KJ_ARG_TENSOR_MAP;
     KJ_TRY(kj_expect(&r->at, "("));
-    KJ_TRY(read_mapped_array(r, out));
+    KJ_TRY(read_named_array(r, out));
     KJ_TRY(kj_expect(&r->at, ")"));
     KJ_TRY(read_clauses(r, KJ_NAMES(names), most, (kj_exprs *[]){&out->dims, &out->strides, &out->box, &out->swizzle}));
 
@@ -142,7 +204,8 @@ static kjit_status read_operands(kj_template_reader *r, kj_launch_operands *out)
 static bool can_be_member(const kj_launch_operand *operand)
 {
     kj_launch_arg_kind kind = operand->kind;
-    return kind != KJ_ARG_LOCAL && kind != KJ_ARG_TENSOR_MAP && kind != KJ_ARG_SAMPLER && !operand->is_all;
+    return kind != KJ_ARG_LOCAL && kind != KJ_ARG_TENSOR_MAP && kind != KJ_ARG_SAMPLER && !operand->is_all &&
+           !operand->buffer_names;
 }
 
 static kjit_status read_struct(kj_template_reader *r, kj_launch_operand *out)
@@ -179,6 +242,11 @@ static kjit_status read_value(kj_template_reader *r, const char *name, kj_launch
 
 static kjit_status read_call(kj_template_reader *r, const char *name, kj_launch_operand *out)
 {
+    if (kj_same(name, "arrays")) {
+        KJ_TRY(kj_expect(&r->at, "("));
+        KJ_TRY(kj_read_expr(r, &out->buffer_names));
+        return kj_expect(&r->at, ")");
+    }
     if (kj_same(name, "tensor_map"))
         return read_tensor_map(r, out);
     if (kj_same(name, "texture") || kj_same(name, "sampler"))
@@ -255,7 +323,7 @@ kjit_status kj_read_symbol(kj_template_reader *r)
     KJ_TRY(read_source_name(r, &node.expr));
     KJ_TRY(kj_expect(&r->at, "="));
     KJ_TRY(read_operand(r, &operand));
-    if (operand.kind == KJ_ARG_BUFFER && operand.value) {
+    if (operand.kind == KJ_ARG_BUFFER && operand.buffer) {
         if (operand.value->kind != KJ_EXPR_CONSTANT || kj_value_truth(operand.value->value))
             return KJ_BAD_INPUT("a symbol takes an array from its start, with no offset");
         node.text = operand.buffer;

@@ -39,14 +39,19 @@ kjit_status kj_eval_argument(kj_arena *arena, const kj_decl *decl, const kj_scop
 {
     *out = (kj_argument){0};
     KJ_TRY_AT(decl->place, kj_eval_array(arena, decl, scope, &out->array));
-    KJ_TRY_AT(decl->place, kj_bind_array_bytes(arena, decl, &out->array, scope, &out->bytes));
+    if (out->array.bytes)
+        KJ_TRY_AT(decl->place, kj_bind_array_bytes(arena, decl, out->array.dtype, scope, &out->bytes));
+    else
+        KJ_NEED(out->bytes = kj_expr_constant(arena, kj_int(0)));
     if (decl->other)
         KJ_TRY_AT(decl->place, kj_expr_bind(arena, decl->other, scope, &out->is_read));
     else
         KJ_NEED(out->is_read = kj_expr_constant(arena, kj_int(decl->role != KJ_OUT)));
-    double is_written;
+    double is_written, is_constant;
     KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->written_if}, scope, 1, &is_written));
     KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->absent}, scope, NAN, &out->absent));
+    KJ_TRY(kj_eval_formula(arena, (kj_formula){decl->place, decl->constant_if}, scope, 0, &is_constant));
+    out->is_constant = is_constant != 0;
     out->array.role = is_written != 0 ? decl->role : KJ_IN;
     if (decl->fill)
         KJ_TRY_AT(decl->place, eval_fill(arena, decl, scope, &out->fill));

@@ -35,7 +35,7 @@ static kjit_status eval_buffer_name(kj_expansion *x, const kj_expr *expr, const 
     kj_value name;
     KJ_TRY(kj_expr_value(x->arena, expr, scope, &name));
     if (name.kind != KJ_STRING)
-        return KJ_BAD_INPUT("tensor_map(...) takes an array or the name of one, not %s", kj_value_kind_name(name));
+        return KJ_BAD_INPUT("expected an array or the name of one, not %s", kj_value_kind_name(name));
     ptrdiff_t found = kj_find_buffer(x->recipe, name.string);
     *out = (size_t)found;
     if (found >= 0)
@@ -73,7 +73,7 @@ static kjit_status eval_tensor_map(kj_expansion *x, const kj_launch_operand *ope
     KJ_TRY(kj_eval_counts(x, operand->box, scope, "box(...)", map.box));
     KJ_TRY(kj_eval_counts(x, operand->swizzle, scope, "swizzle(...)", &map.swizzle_bytes));
     KJ_NEED(out->map = kj_copy(x->arena, &map, sizeof map));
-    return operand->buffer_name ? eval_buffer_name(x, operand->buffer_name, scope, &out->buffer) : KJIT_OK;
+    return KJIT_OK;
 }
 
 static kjit_status push_arg(kj_expansion *x, kj_launch_arg arg, kj_step *step)
@@ -95,6 +95,18 @@ static kjit_status add_all_arguments(kj_expansion *x, kj_step *step)
         KJ_TRY(kj_scope_slot(x->arena, &slot, scalar->name, i));
         KJ_TRY(
             push_arg(x, (kj_launch_arg){.kind = KJ_ARG_SCALAR, .dtype = scalar->dtype, .value = slot->meaning}, step));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status add_listed_arrays(kj_expansion *x, const kj_expr *list, const kj_scope *scope, kj_step *step)
+{
+    kj_exprs names;
+    KJ_TRY(kj_expr_items(x->arena, list, scope, &names));
+    KJ_EACH (name, names) {
+        kj_launch_arg arg = {.value = kj_expr_constant(x->arena, kj_int(0))};
+        KJ_TRY(eval_buffer_name(x, *name, scope, &arg.buffer));
+        KJ_TRY(push_arg(x, arg, step));
     }
     return KJIT_OK;
 }
@@ -130,6 +142,8 @@ static kjit_status eval_arg(kj_expansion *x, const kj_launch_operand *operand, c
         KJ_TRY(kj_bind_count(x, operand->value, scope, "an offset", &out->value));
         if (operand->buffer)
             out->buffer = (size_t)kj_find_buffer(x->recipe, operand->buffer);
+        else
+            KJ_TRY(eval_buffer_name(x, operand->buffer_name, scope, &out->buffer));
         return operand->kind == KJ_ARG_TENSOR_MAP ? eval_tensor_map(x, operand, scope, out) : KJIT_OK;
     }
 }
@@ -189,6 +203,8 @@ kjit_status kj_add_arg(kj_expansion *x, const kj_launch_operand *operand, const 
 {
     if (operand->is_all)
         return add_all_arguments(x, step);
+    if (operand->buffer_names)
+        return add_listed_arrays(x, operand->buffer_names, scope, step);
     if (operand->kind == KJ_ARG_STRUCT)
         return add_struct(x, operand, scope, step);
     kj_launch_arg arg;

@@ -14,7 +14,9 @@ typedef struct printer {
     const kj_recipe *recipe;
     const kj_step *step;
     kj_c_variable variables[KJ_MAX_VARIABLES];
-    kj_text tables, derive;
+    const char *derive_name;
+    kj_text tables, functions;
+    kj_text derive; /* the body of the function that is being printed */
     size_t derived;
 } printer;
 
@@ -85,7 +87,8 @@ static kjit_status add_scalar(printer *p, const kj_expr *expr, kj_dtype dtype)
         add_constant(p, word);
         return KJIT_OK;
     }
-    if (expr->kind == KJ_EXPR_SLOT && p->variables[expr->slot].dtype == dtype) {
+    if (expr->kind == KJ_EXPR_SLOT && expr->slot < p->outline->scalars.count &&
+        p->variables[expr->slot].dtype == dtype) {
         kj_text_add(&p->tables, "{%zu, KJ_INPUT}", kj_input_of_scalar(p->outline, expr->slot));
         return KJIT_OK;
     }
@@ -93,6 +96,28 @@ static kjit_status add_scalar(printer *p, const kj_expr *expr, kj_dtype dtype)
     kj_text_add_c_dtype(&rest, dtype);
     bool is_real = kj_dtype_is_float(dtype);
     return add_derived(p, expr, is_real, is_real ? "kj_put_real" : "kj_put_integer", &rest);
+}
+
+static kjit_status add_test(printer *p, const kj_expr *test)
+{
+    const kj_scope *scope = NULL;
+    const kj_expr *truth;
+    KJ_TRY(kj_scope_define(p->arena, &scope, "test", test));
+    KJ_TRY(kj_expr_parse(p->arena, "1 if test else 0", &truth));
+    KJ_TRY(kj_expr_bind(p->arena, truth, scope, &truth));
+    return add_scalar(p, truth, KJ_I64);
+}
+
+/* Ends the function that is being printed, and gives its table the field `derive`. */
+static kjit_status add_deriver(printer *p, const char *name)
+{
+    KJ_NEED(name && kj_text_string(&p->derive));
+    kj_text_add(&p->tables, ".derive = %s", name);
+    kj_text_add(&p->functions,
+                "static kjit_status %s(const uint64_t *in, const uint64_t *locals, uint64_t *out)\n{\n    "
+                "(void)in, (void)locals;\n%s    return KJIT_OK;\n}\n",
+                name, p->derive.data);
+    return KJIT_OK;
 }
 
 /* ---- Arguments ---- */
@@ -203,6 +228,32 @@ static kjit_status add_launch(printer *p)
     return KJIT_OK;
 }
 
+static kjit_status add_extent(printer *p)
+{
+    const kj_step *step = p->step;
+    const kj_buffer *buffer = &p->recipe->buffers.items[step->buffer];
+    kj_text_add(&p->tables, ", .buffer = %zu, .bytes = ", step->buffer);
+    if (!buffer->is_late || step->bytes)
+        return add_count(p, step->bytes, (int64_t)(buffer->is_late ? KJ_MAX_ARRAY_BYTES : buffer->bytes), 1);
+    kj_text_add(&p->tables, "{%zu, KJ_LATE_BYTES}", step->buffer);
+    return KJIT_OK;
+}
+
+static kjit_status add_control(printer *p)
+{
+    const kj_step *step = p->step;
+    if (step->kind != KJ_STEP_CHECK)
+        kj_text_add(&p->tables, ", .local = %zu, .body_count = %zu", step->slot - p->recipe->variables.count,
+                    step->body_count);
+    kj_text_add(&p->tables, ", .value = ");
+    if (step->kind != KJ_STEP_READ) {
+        KJ_TRY(add_test(p, step->value));
+        return add_args(p);
+    }
+    KJ_TRY(add_count(p, step->value, KJ_MAX_ARRAY_BYTES, kj_dtype_bytes(p->recipe->buffers.items[step->buffer].dtype)));
+    return add_extent(p);
+}
+
 static kjit_status add_copy(printer *p)
 {
     const kj_texture *texture = p->step->texture;
@@ -215,13 +266,12 @@ static kjit_status add_copy(printer *p)
         add_sampling(p, texture->sampling);
         kj_text_add(&p->tables, "}");
     }
-    kj_text_add(&p->tables, ", .buffer = %zu, .bytes = ", p->step->buffer);
-    return add_count(p, p->step->bytes, (int64_t)p->recipe->buffers.items[p->step->buffer].bytes, 1);
+    return add_extent(p);
 }
 
 static kjit_status add_step(printer *p, const char *symbol)
 {
-    static const char *const kinds[] = {"LAUNCH", "ZERO", "SYMBOL", "TEXTURE"};
+    static const char *const kinds[] = {"LAUNCH", "ZERO", "SYMBOL", "TEXTURE", "REPEAT", "ALLOCATE", "READ", "CHECK"};
     const kj_step *step = p->step;
     if (step->kind == KJ_STEP_LAUNCH && is_never_launched(p)) {
         kj_text_add(&p->tables, "\n        {.kind = KJ_STEP_NOTHING},");
@@ -229,8 +279,19 @@ static kjit_status add_step(printer *p, const char *symbol)
     }
     kj_text_add(&p->tables, "\n        {KJ_STEP_%s, .is_preparation = %d, .name = ", kinds[step->kind],
                 step->is_preparation);
-    kj_text_add_c_string(&p->tables, symbol);
-    KJ_TRY(step->kind == KJ_STEP_LAUNCH ? add_launch(p) : add_copy(p));
+    kj_text_add_c_string(&p->tables, step->message ? step->message : symbol);
+
+    /* What depends on a local is derived when its step is taken. */
+    kj_text of_call = p->derive;
+    bool uses_locals = kj_step_slots(step) >> p->recipe->variables.count;
+    if (uses_locals)
+        p->derive = (kj_text){.arena = p->arena};
+    KJ_TRY(step->kind == KJ_STEP_LAUNCH ? add_launch(p) : step->value ? add_control(p) : add_copy(p));
+    if (uses_locals) {
+        kj_text_add(&p->tables, ", ");
+        KJ_TRY(add_deriver(p, kj_format(p->arena, "%s_%td", p->derive_name, step - p->recipe->steps.items)));
+        p->derive = of_call;
+    }
     kj_text_add(&p->tables, "},");
     return KJIT_OK;
 }
@@ -249,9 +310,11 @@ static void add_buffers(printer *p)
                 prepared_bytes, recipe->buffers.count);
     KJ_EACH (buffer, recipe->buffers) {
         kj_text_add(&p->tables, "{KJ_%s, ",
-                    buffer->role == KJ_WORKSPACE  ? "WORKSPACE"
-                    : buffer->role == KJ_PREPARED ? "PREPARED"
-                                                  : "ARRAY");
+                    buffer->role == KJ_WORKSPACE   ? "WORKSPACE"
+                    : buffer->role == KJ_TEMPORARY ? "TEMPORARY"
+                    : buffer->is_late              ? "LATE"
+                    : buffer->role == KJ_PREPARED  ? "PREPARED"
+                                                   : "ARRAY");
         kj_text_add_c_dtype(&p->tables, buffer->dtype);
         kj_text_add(&p->tables, ", %zu},", offsets_bytes[buffer - recipe->buffers.items]);
     }
@@ -263,7 +326,8 @@ static kjit_status add_steps(printer *p, const char *const *symbols)
     bool is_prepared = false, has_targets = false;
     if (!p->recipe->steps.count)
         return KJIT_OK;
-    kj_text_add(&p->tables, "    .step_count = %zu, .steps = (const kj_step[]){", p->recipe->steps.count);
+    kj_text_add(&p->tables, "    .local_count = %zu, .step_count = %zu, .steps = (const kj_step[]){",
+                p->recipe->locals.count, p->recipe->steps.count);
     KJ_EACH (step, p->recipe->steps) {
         p->step = step;
         KJ_TRY(add_step(p, *symbols++));
@@ -278,23 +342,30 @@ static kjit_status add_steps(printer *p, const char *const *symbols)
 kjit_status kj_print_recipe(kj_arena *arena, const kj_outline *outline, const kj_recipe *recipe,
                             const char *const *symbols, const char *derive_name, kj_printed_recipe *out)
 {
-    printer p = {arena, outline, recipe, .tables.arena = arena, .derive.arena = arena};
+    printer p = {arena,
+                 outline,
+                 recipe,
+                 .derive_name = derive_name,
+                 .tables.arena = arena,
+                 .functions.arena = arena,
+                 .derive.arena = arena};
     for (size_t i = 0; i < outline->scalars.count; i++) {
         p.variables[i].dtype = outline->scalars.items[i].dtype;
         KJ_NEED(p.variables[i].name = kj_format(arena, "in[%zu]", kj_input_of_scalar(outline, i)));
     }
+    for (size_t i = 0; i < recipe->locals.count; i++) {
+        p.variables[recipe->variables.count + i].dtype = KJ_I64;
+        KJ_NEED(p.variables[recipe->variables.count + i].name = kj_format(arena, "locals[%zu]", i));
+    }
     add_buffers(&p);
     KJ_TRY(add_steps(&p, symbols));
 
-    out->derive = "";
-    if (p.derived) {
-        kj_text_add(&p.tables, "    .derive = %s,\n", derive_name);
-        KJ_NEED(kj_text_string(&p.derive));
-        KJ_NEED(out->derive = kj_format(arena,
-                                        "static kjit_status %s(const uint64_t *in, uint64_t *out)\n{\n    "
-                                        "(void)in;\n%s    return KJIT_OK;\n}\n",
-                                        derive_name, p.derive.data));
+    if (p.derive.length) {
+        kj_text_add(&p.tables, "    ");
+        KJ_TRY(add_deriver(&p, derive_name));
+        kj_text_add(&p.tables, ",\n");
     }
+    KJ_NEED(out->derive = kj_text_string(&p.functions));
     KJ_NEED(out->fields = kj_text_string(&p.tables));
     return KJIT_OK;
 }

@@ -28,8 +28,8 @@ static kjit_status read_dtype(kj_template_reader *r, const kj_expr **out)
 
 static kjit_status fits_signature(kj_template_reader *r, const kj_decl *decl, bool *out)
 {
-    const kj_expr *singles[] = {decl->value,  decl->values,     decl->other, decl->dtype,
-                                decl->absent, decl->written_if, decl->along};
+    const kj_expr *singles[] = {decl->value,  decl->values,     decl->other,       decl->dtype,
+                                decl->absent, decl->written_if, decl->constant_if, decl->along};
     const kj_exprs lists[] = {
         {singles, sizeof singles / sizeof(const kj_expr *), 0}, decl->dims, decl->strides, decl->within};
     *out = r->is_signature_open;
@@ -190,8 +190,14 @@ static const kj_expr **field_of(kj_decl *decl, const char *clause)
     const struct {
         const char *clause;
         const kj_expr **field;
-    } fields[] = {{"fill", &decl->fill},      {"absent", &decl->absent}, {"read_if", &decl->other},
-                  {"vectors", &decl->values}, {"along", &decl->along},   {"written_if", &decl->written_if}};
+    } fields[] = {{"fill", &decl->fill},
+                  {"absent", &decl->absent},
+                  {"read_if", &decl->other},
+                  {"vectors", &decl->values},
+                  {"along", &decl->along},
+                  {"written_if", &decl->written_if},
+                  {"constant_if", &decl->constant_if},
+                  {"kept_if", &decl->kept_if}};
     for (size_t i = 0; i < KJ_COUNT(fields); i++)
         if (kj_same(fields[i].clause, clause))
             return fields[i].field;
@@ -237,10 +243,11 @@ static kjit_status read_type_and_clauses(kj_template_reader *r, const char *cons
 kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
 {
     static const char *const clauses[][6] = {
-        [KJ_IN] = {"strides", "fill", "absent", "tuning_bits"},
+        [KJ_IN] = {"strides", "fill", "absent", "tuning_bits", "constant_if"},
         [KJ_OUT] = {"strides", "within", "read_if"},
         [KJ_INOUT] = {"strides", "fill", "within", "tuning_bits", "written_if"},
         [KJ_WORKSPACE] = {"strides"},
+        [KJ_TEMPORARY] = {"kept_if"},
     };
     KJ_TRY(read_name(r, KJ_DECL_ARRAY, out));
     out->role = role;
@@ -290,6 +297,47 @@ kjit_status kj_read_out(kj_template_reader *r)
 kjit_status kj_read_inout(kj_template_reader *r)
 {
     return read_argument(r, KJ_INOUT);
+}
+
+static kjit_status check_input(const kj_template_reader *r, const char *name)
+{
+    const kj_decl *array = kj_op_find_decl(r->op, KJ_DECL_ARRAY, name);
+    return array && array->role == KJ_IN ? KJIT_OK : KJ_BAD_INPUT("no earlier 'in' line declares '%s'", name);
+}
+
+kjit_status kj_read_feature(kj_template_reader *r)
+{
+    kj_decl decl;
+    KJ_TRY(read_name(r, KJ_DECL_SIZE, &decl));
+    KJ_TRY(kj_expect(&r->at, "="));
+    KJ_TRY(kj_expect(&r->at, "steps"));
+    KJ_TRY(kj_expect(&r->at, "("));
+    KJ_TRY(kj_expect_name(r->arena, &r->at, &decl.parameter));
+    KJ_TRY(check_input(r, decl.parameter));
+    KJ_TRY(kj_expect(&r->at, ","));
+    KJ_TRY(kj_read_expr(r, &decl.other));
+    KJ_TRY(kj_expect(&r->at, ")"));
+    KJ_NEED(decl.value = kj_expr_constant(r->arena, kj_int(0)));
+    return add(r, &decl);
+}
+
+kjit_status kj_read_csr(kj_template_reader *r)
+{
+    static const char *const suffixes[] = {KJ_CSR_SUFFIXES};
+    static const char *const clauses[] = {"halved_if", NULL};
+    kj_decl decl;
+    KJ_TRY(read_name(r, KJ_DECL_CSR, &decl));
+    KJ_TRY(read_dims(r, &decl));
+    if (decl.dims.count != 2 || decl.optional_dims)
+        return KJ_BAD_INPUT("a matrix has two dimensions");
+    if (kj_is_name_char(*kj_skip_space(r->at)))
+        KJ_TRY(read_clause(r, clauses, &decl));
+    for (size_t i = 0; i < KJ_COUNT(suffixes); i++) {
+        const char *array;
+        KJ_NEED(array = kj_format(r->arena, "%s%s", decl.name, suffixes[i]));
+        KJ_TRY(check_input(r, array));
+    }
+    return add(r, &decl);
 }
 
 kjit_status kj_read_let(kj_template_reader *r)

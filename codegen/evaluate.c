@@ -181,7 +181,7 @@ kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *
     return measure_array(arena, out);
 }
 
-kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, const kj_array *array, const kj_scope *scope,
+kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, kj_dtype dtype, const kj_scope *scope,
                                 const kj_expr **out)
 {
     kj_text span = {.arena = arena}, count = {.arena = arena};
@@ -201,12 +201,12 @@ kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, const kj_a
     }
     KJ_NEED(kj_text_string(&span) && kj_text_string(&count));
 
-    size_t item_bytes = kj_dtype_bytes(array->dtype);
+    size_t item_bytes = kj_dtype_bytes(dtype);
     const char *formula = span.length
                               ? kj_format(arena, "%zu * (1%s) if 1.0%s else 0", item_bytes, span.data, count.data)
                               : kj_format(arena, "%zu%s", item_bytes, kj_text_string(&count));
     KJ_NEED(formula);
-    KJ_TRY(kj_expr_parse(arena, array->bytes ? formula : "0", out));
+    KJ_TRY(kj_expr_parse(arena, formula, out));
     return kj_expr_bind(arena, *out, parts, out);
 }
 

@@ -42,7 +42,7 @@ kjit_status kj_spread(kj_arena *arena, const kj_decl *decl, const kj_scope *scop
 kjit_status kj_eval_array(kj_arena *arena, const kj_decl *decl, const kj_scope *scope, kj_array *out);
 
 /* The same array's size in a run, bound. */
-kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, const kj_array *array, const kj_scope *scope,
+kjit_status kj_bind_array_bytes(kj_arena *arena, const kj_decl *decl, kj_dtype dtype, const kj_scope *scope,
                                 const kj_expr **out);
 
 /* A test as errors quote it, with what is known of its names: "'BLOCK <= max_block' (max_block=256)". */

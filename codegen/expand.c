@@ -72,16 +72,6 @@ static kjit_status add_flag(kj_expansion *x, const kj_node *node, const kj_scope
     return KJIT_OK;
 }
 
-static kjit_status add_workspace(kj_expansion *x, const kj_node *node, const kj_scope *scope)
-{
-    kj_array array;
-    kj_decl decl;
-    KJ_TRY(kj_spread(x->arena, node->array, scope, &decl));
-    KJ_TRY(kj_eval_array(x->arena, &decl, scope, &array));
-    array.role = x->is_preparing ? KJ_PREPARED : KJ_WORKSPACE;
-    return kj_add_buffer(x, &array);
-}
-
 static kjit_status count_work(kj_expansion *x)
 {
     if (++x->work > MAX_NODES_EXPANDED || x->source.length > MAX_SOURCE_BYTES)
@@ -97,13 +87,13 @@ static kjit_status expand_if(kj_expansion *x, const kj_node *node, const kj_scop
     return kj_expand(x, kj_value_truth(test) ? node->body : node->otherwise, scope);
 }
 
-static kjit_status expand_prepare(kj_expansion *x, const kj_node *node, const kj_scope *scope)
+static kjit_status expand_prepare(kj_expansion *x, const kj_node *node, const kj_scope **scope)
 {
     kj_value test;
     bool was_preparing = x->is_preparing;
-    KJ_TRY_AT(node->place, kj_expr_value(x->arena, node->expr, scope, &test));
+    KJ_TRY_AT(node->place, kj_expr_value(x->arena, node->expr, *scope, &test));
     x->is_preparing = kj_value_truth(test);
-    KJ_TRY(kj_expand(x, node->body, scope));
+    KJ_TRY(kj_expand_openly(x, node->body, scope));
     x->is_preparing = was_preparing;
     return KJIT_OK;
 }
@@ -142,26 +132,43 @@ static kjit_status expand_leaf(kj_expansion *x, const kj_node *node, const kj_sc
     case KJ_NODE_FLAG:
         return add_flag(x, node, scope);
     case KJ_NODE_WORKSPACE:
-        return add_workspace(x, node, scope);
+        return kj_add_workspace(x, node, scope);
+    case KJ_NODE_CHECK:
+        return kj_add_check(x, node, scope);
     default:
-        return x->is_in_reference == x->wants_reference ? kj_add_step(x, node, scope) : KJIT_OK;
+        return kj_takes_steps(x) ? kj_add_step(x, node, scope) : KJIT_OK;
     }
+}
+
+static kjit_status expand_node(kj_expansion *x, const kj_node *node, const kj_scope **scope)
+{
+    switch (node->kind) {
+    case KJ_NODE_IF:
+        return expand_if(x, node, *scope);
+    case KJ_NODE_FOR:
+        return expand_for(x, node, *scope);
+    case KJ_NODE_REPEAT:
+        return kj_expand_repeat(x, node, *scope);
+    case KJ_NODE_PREPARE:
+        return expand_prepare(x, node, scope);
+    case KJ_NODE_REFERENCE:
+        return expand_reference(x, node, *scope);
+    default:
+        KJ_TRY_AT(node->place, node->kind == KJ_NODE_READ ? kj_add_read(x, node, scope) : expand_leaf(x, node, *scope));
+        return KJIT_OK;
+    }
+}
+
+kjit_status kj_expand_openly(kj_expansion *x, kj_body body, const kj_scope **scope)
+{
+    KJ_EACH (node, body) {
+        KJ_TRY_AT(node->place, count_work(x));
+        KJ_TRY(expand_node(x, node, scope));
+    }
+    return KJIT_OK;
 }
 
 kjit_status kj_expand(kj_expansion *x, kj_body body, const kj_scope *scope)
 {
-    KJ_EACH (node, body) {
-        KJ_TRY_AT(node->place, count_work(x));
-        if (node->kind == KJ_NODE_IF)
-            KJ_TRY(expand_if(x, node, scope));
-        else if (node->kind == KJ_NODE_FOR)
-            KJ_TRY(expand_for(x, node, scope));
-        else if (node->kind == KJ_NODE_PREPARE)
-            KJ_TRY(expand_prepare(x, node, scope));
-        else if (node->kind == KJ_NODE_REFERENCE)
-            KJ_TRY(expand_reference(x, node, scope));
-        else
-            KJ_TRY_AT(node->place, expand_leaf(x, node, scope));
-    }
-    return KJIT_OK;
+    return kj_expand_openly(x, body, &scope);
 }

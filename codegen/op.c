@@ -8,6 +8,14 @@
 static const char SIGNATURE[] = "/op.kj";
 static const char *const EXTENSIONS[] = {[KJ_OPENCL] = ".cl", [KJ_CUDA] = ".cu"};
 
+const kj_decl *kj_op_find_decl(const kj_op *op, kj_decl_kind kind, const char *name)
+{
+    KJ_EACH (decl, op->signature)
+        if (decl->kind == kind && kj_same(decl->name, name))
+            return decl;
+    return NULL;
+}
+
 bool kj_op_has_reference(const kj_op *op)
 {
     if (op->is_builtin)

@@ -30,12 +30,13 @@ typedef struct kj_place {
 } kj_place;
 
 typedef enum kj_decl_kind {
-    KJ_DECL_SIZE,   /* size NAME [= value] */
+    KJ_DECL_SIZE,   /* size NAME [= value]; or feature NAME = steps(parameter, other), whose value is 0 */
     KJ_DECL_SIZES,  /* sizes NAME [= value] */
     KJ_DECL_OPTION, /* option NAME = values [default value] */
     KJ_DECL_SCALAR, /* scalar NAME: dtype [= value] [also other] */
     KJ_DECL_ARRAY,  /* in|out|inout|workspace NAME: dtype[dims], with read_if(other), tuning_bits(value) and more */
     KJ_DECL_FUSED,  /* fused NAME[(parameter: other)]: dtype[dims], with vectors(values), tuning_bits(value) and more */
+    KJ_DECL_CSR,    /* csr NAME[dims], with halved_if(value) */
     KJ_DECL_LET,    /* let NAME = value */
     KJ_DECL_TUNE,   /* tune NAME = values [default value] */
     KJ_DECL_REQUIRE, /* require value */
@@ -47,7 +48,7 @@ typedef struct kj_decl {
     kj_place place;
     const char *name, *parameter;
     const char *doc; /* the comment on its line; never null */
-    const kj_expr *value, *values, *other, *dtype, *fill, *absent, *written_if, *along;
+    const kj_expr *value, *values, *other, *dtype, *fill, *absent, *written_if, *constant_if, *kept_if, *along;
     kj_role role;
     kj_exprs dims, strides, within;
     bool spreads_dims, spreads_strides; /* then that has one expression, `*LIST`, which gives them all */
@@ -61,6 +62,14 @@ static inline const char *kj_fused_default(const kj_decl *decl)
 {
     return decl->absent ? decl->absent->value.string : decl->parameter;
 }
+
+static inline bool kj_decl_is_feature(const kj_decl *decl)
+{
+    return decl->kind == KJ_DECL_SIZE && decl->parameter;
+}
+
+/* What follows a CSR matrix's name in those of its three arrays. */
+#define KJ_CSR_SUFFIXES "_offsets", "_columns", "_values"
 
 static inline bool kj_decl_is_key(const kj_decl *decl)
 {
@@ -97,6 +106,9 @@ typedef struct kj_op {
     kj_names files; /* every file that went into it */
     kj_hash hash;   /* of their text */
 } kj_op;
+
+/* Null if the signature has none of that kind and name. */
+const kj_decl *kj_op_find_decl(const kj_op *op, kj_decl_kind kind, const char *name);
 
 /* Whether anything but the default config gives the right answers: a `reference` variant or block. */
 bool kj_op_has_reference(const kj_op *op);

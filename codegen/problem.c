@@ -104,24 +104,25 @@ static kjit_status resolve_constants(kj_resolver *r)
     return kj_scope_constant(r->arena, &r->problem->scope, KJ_CONSTANTS, r->constants);
 }
 
+/* One that its template makes constant is not spelt. */
 static kjit_status mark_constants(kj_resolver *r)
 {
     kj_problem *problem = r->problem;
+    bool is_listed[KJ_MAX_BUFFERS] = {0};
     for (size_t i = 0, at; i < r->constants.list.count; i++) {
-        const char *name = r->constants.list.items[i].string;
-        KJ_TRY(find_array(problem, name, &at));
-        kj_argument *argument = &problem->arguments.items[at];
-        if (argument->array.role != KJ_IN || argument->bytes->slots)
-            return KJ_BAD_INPUT("'%s' can't be constant, since %s", name,
-                                argument->bytes->slots ? "its size depends on a range" : "it is written");
-        argument->is_constant = true;
+        KJ_TRY(find_array(problem, r->constants.list.items[i].string, &at));
+        is_listed[at] = true;
     }
     const char *lead = " " KJ_CONSTANTS "=";
     KJ_EACH (argument, problem->arguments) {
-        if (argument->is_constant) {
+        if (is_listed[argument - problem->arguments.items] && !argument->is_constant) {
             kj_text_add(&r->canonical, "%s%s", lead, argument->array.name);
             lead = ",";
+            argument->is_constant = true;
         }
+        if (argument->is_constant && (argument->array.role != KJ_IN || argument->bytes->slots))
+            return KJ_BAD_INPUT("'%s' can't be constant, since %s", argument->array.name,
+                                argument->bytes->slots ? "its size depends on a range" : "it is written");
     }
     return KJIT_OK;
 }
@@ -234,6 +235,8 @@ static kjit_status resolve_decl(kj_resolver *r, const kj_decl *decl)
         return resolve_array(r, decl);
     case KJ_DECL_FUSED:
         return kj_resolve_fused(r, decl);
+    case KJ_DECL_CSR:
+        return KJIT_OK;
     case KJ_DECL_REQUIRE:
         KJ_TRY_AT(decl->place, check_requirement(r, decl));
         return KJIT_OK;

@@ -53,7 +53,7 @@ typedef struct kj_argument {
     const kj_expr *is_read; /* likewise: whether a run reads the array's old contents */
     size_t hidden_dims;     /* leading optional dims of size 1 that no file had, and so an output file leaves out */
     const char *fused_by;   /* as for a scalar */
-    bool is_constant;       /* the spec's key `constant` names it: it is given once, when a plan is made */
+    bool is_constant;       /* by its template or the key `constant`: it is given once, when a plan is made */
 } kj_argument;
 
 typedef struct kj_problem {

@@ -9,7 +9,7 @@ enum { KJ_MAX_NESTING = 32 };
 /* A name that has been declared so far. */
 typedef struct kj_known {
     const char *name;
-    enum { KJ_KNOWN_FACT, KJ_KNOWN_VALUE, KJ_KNOWN_SCALAR, KJ_KNOWN_ARRAY, KJ_KNOWN_ARGUMENTS } kind;
+    enum { KJ_KNOWN_FACT, KJ_KNOWN_VALUE, KJ_KNOWN_SCALAR, KJ_KNOWN_ARRAY, KJ_KNOWN_ARGUMENTS, KJ_KNOWN_READING } kind;
     bool is_in_signature;
     const kj_expr *dtype; /* of a scalar */
 } kj_known;
@@ -81,7 +81,8 @@ typedef kjit_status kj_pragma_reader(kj_template_reader *r);
 
 /* declarations.c */
 kj_pragma_reader kj_read_op, kj_read_size, kj_read_option, kj_read_scalar, kj_read_in, kj_read_out, kj_read_inout;
-kj_pragma_reader kj_read_sizes, kj_read_fused, kj_read_tolerance, kj_read_flops, kj_read_bytes;
+kj_pragma_reader kj_read_sizes, kj_read_feature, kj_read_csr, kj_read_fused, kj_read_tolerance, kj_read_flops,
+    kj_read_bytes;
 kj_pragma_reader kj_read_let, kj_read_require, kj_read_tune, kj_read_rank;
 kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out);
 
@@ -89,4 +90,5 @@ kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out);
 kj_pragma_reader kj_read_path;
 
 /* actions.c */
-kj_pragma_reader kj_read_flag, kj_read_workspace, kj_read_zero, kj_read_symbol, kj_read_launch;
+kj_pragma_reader kj_read_flag, kj_read_workspace, kj_read_temporary, kj_read_zero, kj_read_symbol, kj_read_launch;
+kj_pragma_reader kj_read_read, kj_read_check;

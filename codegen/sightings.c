@@ -9,14 +9,6 @@ typedef struct inference {
     kj_words *keys, *sources;
 } inference;
 
-static const kj_decl *find_decl(const kj_op *op, kj_decl_kind kind, const char *name)
-{
-    KJ_EACH (decl, op->signature)
-        if (decl->kind == kind && kj_same(decl->name, name))
-            return decl;
-    return NULL;
-}
-
 /* A key that is there already stands. */
 static kjit_status learn(inference *in, const char *key, const char *value, const kj_sighting *source)
 {
@@ -51,6 +43,15 @@ static kjit_status partial_scope(inference *in, const kj_scope **out)
     return KJIT_OK;
 }
 
+kjit_status kj_test_on_keys(kj_arena *arena, const kj_op *op, kj_words keys, const kj_expr *test, bool *out)
+{
+    const kj_scope *scope = NULL;
+    KJ_TRY(partial_scope(&(inference){arena, op, .keys = &keys}, &scope));
+    KJ_TRY(kj_expr_bind(arena, test, scope, &test));
+    *out = test->kind == KJ_EXPR_CONSTANT && kj_value_truth(test->value);
+    return KJIT_OK;
+}
+
 static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
 {
     return array->spreads_dims ||
@@ -65,7 +66,7 @@ static kjit_status learn_size(inference *in, const kj_scope *scope, const char *
     int64_t least = 0;
     bool yields = true;
     KJ_EACH (seen, in->sightings) {
-        const kj_decl *array = find_decl(in->op, KJ_DECL_ARRAY, seen->array);
+        const kj_decl *array = kj_op_find_decl(in->op, KJ_DECL_ARRAY, seen->array);
         for (size_t i = 0, rank = array->spreads_dims ? 0 : seen->shape.rank; i < rank; i++) {
             const kj_expr *dim = array->dims.items[array->dims.count - rank + i];
             kjit_status status = kj_expr_bind(in->arena, dim, scope, &dim);
@@ -97,20 +98,20 @@ static bool is_dtype_of_output(const kj_op *op, const char *key)
 static kjit_status learn_dtype(inference *in, const kj_decl *array, const kj_sighting *seen)
 {
     const char *name = array->dtype->name;
-    for (const kj_decl *let; (let = find_decl(in->op, KJ_DECL_LET, name)) && let->value->kind == KJ_EXPR_NAME;)
+    for (const kj_decl *let; (let = kj_op_find_decl(in->op, KJ_DECL_LET, name)) && let->value->kind == KJ_EXPR_NAME;)
         name = let->value->name;
     kj_dtype dtype = seen->dtype;
     KJ_EACH (key, *in->keys) /* beside one that is said to be bf16, a u16 is that too; but an expression may convert */
         if (dtype == KJ_U16 && kj_same(key->value, kj_dtype_name(KJ_BF16)))
             dtype = array->kind == KJ_DECL_FUSED && is_dtype_of_output(in->op, key->key) ? KJ_U16 : KJ_BF16;
-    return find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(dtype), seen) : KJIT_OK;
+    return kj_op_find_decl(in->op, KJ_DECL_OPTION, name) ? learn(in, name, kj_dtype_name(dtype), seen) : KJIT_OK;
 }
 
 /* Learns the list of sizes that an array's dims are. */
 static kjit_status learn_sizes(inference *in, const kj_decl *array, const kj_sighting *seen)
 {
     const kj_expr *list = array->spreads_dims ? array->dims.items[0] : NULL;
-    if (!list || list->kind != KJ_EXPR_NAME || !find_decl(in->op, KJ_DECL_SIZES, list->name))
+    if (!list || list->kind != KJ_EXPR_NAME || !kj_op_find_decl(in->op, KJ_DECL_SIZES, list->name))
         return KJIT_OK;
     kj_text word = {.arena = in->arena};
     kj_text_add(&word, "%s", seen->shape.rank ? "" : KJ_NO_SIZES);
@@ -148,7 +149,7 @@ kjit_status kj_infer_keys(kj_arena *arena, const kj_op *op, kj_sightings sightin
     if (!sightings.count)
         return KJIT_OK;
     KJ_EACH (seen, sightings) {
-        const kj_decl *array = find_decl(op, KJ_DECL_ARRAY, seen->array);
+        const kj_decl *array = kj_op_find_decl(op, KJ_DECL_ARRAY, seen->array);
         if (!array)
             return unknown_array(&in, seen->array);
         if (!has_rank_of(seen, array))
@@ -215,7 +216,7 @@ kjit_status kj_infer_fused_keys(kj_arena *arena, const kj_op *op, const kj_decl 
 static bool is_dim_seen(const kj_op *op, kj_sightings sightings, size_t from_end, int64_t size)
 {
     KJ_EACH (seen, sightings) {
-        const kj_decl *array = find_decl(op, KJ_DECL_ARRAY, seen->array);
+        const kj_decl *array = kj_op_find_decl(op, KJ_DECL_ARRAY, seen->array);
         if (seen->shape.rank >= from_end && from_end > array->dims.count - array->optional_dims &&
             seen->shape.dims[seen->shape.rank - from_end] == size)
             return true;
@@ -226,7 +227,7 @@ static bool is_dim_seen(const kj_op *op, kj_sightings sightings, size_t from_end
 static bool agrees(const kj_op *op, kj_sightings sightings, const kj_sighting *seen, const kj_array *array)
 {
     size_t rank = array->shape.rank, absent = rank - seen->shape.rank;
-    size_t optional_dims = find_decl(op, KJ_DECL_ARRAY, array->name)->optional_dims;
+    size_t optional_dims = kj_op_find_decl(op, KJ_DECL_ARRAY, array->name)->optional_dims;
     if (absent > optional_dims)
         return false;
     bool agreed = kj_sighting_holds(seen, array->dtype);

@@ -18,3 +18,6 @@ kjit_status kj_infer_fused_keys(kj_arena *arena, const kj_op *op, const kj_decl 
 /* Checks an argument against its sighting, if it has one, and sets its hidden dims. */
 kjit_status kj_check_sighting(kj_arena *arena, const kj_problem *problem, const kj_decl *decl, kj_sightings sightings,
                               kj_words sources, kj_argument *argument);
+
+/* Whether these keys, and the defaults of options, are enough to make a test of the signature hold. */
+kjit_status kj_test_on_keys(kj_arena *arena, const kj_op *op, kj_words keys, const kj_expr *test, bool *out);

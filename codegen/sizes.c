@@ -81,8 +81,12 @@ kjit_status kj_resolve_size(kj_resolver *r, const kj_decl *decl)
         KJ_TRY(list_size(r, usual));
         return kj_scope_define(r->arena, &r->problem->scope, decl->name, fallback);
     }
+    if (kj_decl_is_feature(decl) && size.least != size.most)
+        return KJ_BAD_INPUT("%s describes '%s', so it can't be a range", decl->name, decl->parameter);
     kj_text_add(&r->canonical, " %s", decl->name);
-    return add_size(r, "=", size);
+    KJ_TRY(add_size(r, "=", size));
+    r->problem->size_bounds.items[r->problem->size_bounds.count - 1].is_spelt = !kj_decl_is_feature(decl);
+    return KJIT_OK;
 }
 
 /* ---- A list of sizes. Each has a name of its own, as shape0, which a key may replace it by. ---- */

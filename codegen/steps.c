@@ -19,7 +19,8 @@ kjit_status kj_add_buffer(kj_expansion *x, const kj_array *array)
     if (x->recipe->buffers.count == KJ_MAX_BUFFERS)
         return KJ_BAD_INPUT("a template may have at most %d arrays, its workspace included", KJ_MAX_BUFFERS);
     x->arrays[x->recipe->buffers.count] = *array;
-    KJ_NEED(KJ_PUSH(x->arena, &x->recipe->buffers, (kj_buffer){array->name, array->role, array->dtype, array->bytes}));
+    KJ_NEED(KJ_PUSH(x->arena, &x->recipe->buffers,
+                    (kj_buffer){array->name, array->role, array->dtype, .bytes = array->bytes}));
     return KJIT_OK;
 }
 
@@ -30,38 +31,56 @@ void kj_cover_array(kj_expansion *x, const char *name, kj_step *step)
         step->bytes = x->problem->arguments.items[step->buffer].bytes;
 }
 
-static kjit_status check_preparable(const kj_expansion *x, size_t index)
+/* `is_whole` if the step takes it just as a pointer to its start, or as so many bytes. */
+static kjit_status check_use(const kj_expansion *x, const kj_step *step, size_t index, bool is_whole)
 {
     const kj_buffer *buffer = &x->recipe->buffers.items[index];
-    if (buffer->role == KJ_PREPARED || (buffer->role == KJ_IN && x->problem->arguments.items[index].is_constant))
-        return KJIT_OK;
-    if (buffer->role == KJ_IN)
+    if (buffer->is_late && !is_whole)
+        return KJ_BAD_INPUT("'%s' is allocated while preparing, so it takes no offset, and can't fill a tensor map, a "
+                            "texture or a symbol",
+                            buffer->name);
+    if (!step->is_preparation)
+        return buffer->role != KJ_TEMPORARY
+                   ? KJIT_OK
+                   : KJ_BAD_INPUT("'%s' is temporary, so only a step that prepares can use it", buffer->name);
+    if (buffer->role == KJ_IN && !x->problem->arguments.items[index].is_constant)
         return KJ_BAD_INPUT("a step that prepares reads '%s', so the spec needs constant=%s", buffer->name,
                             buffer->name);
-    return KJ_BAD_INPUT("a step that prepares can't use '%s', which belongs to a run", buffer->name);
+    if (buffer->role != KJ_IN && buffer->role != KJ_PREPARED && buffer->role != KJ_TEMPORARY)
+        return KJ_BAD_INPUT("a step that prepares can't use '%s', which belongs to a run", buffer->name);
+    return KJIT_OK;
 }
 
-static kjit_status check_preparation(const kj_expansion *x, const kj_step *step)
+static kjit_status check_step(const kj_expansion *x, const kj_step *step)
 {
-    if (step->kind != KJ_STEP_LAUNCH)
-        return check_preparable(x, step->buffer);
-    uint64_t slots = step->grid[0]->slots | step->grid[1]->slots | step->grid[2]->slots;
+    if (kj_step_has_buffer(step))
+        KJ_TRY(check_use(x, step, step->buffer, step->kind != KJ_STEP_SYMBOL && step->kind != KJ_STEP_TEXTURE));
     KJ_EACH (arg, step->args) {
-        slots |= arg->value->slots;
+        bool has_offset = arg->value->kind != KJ_EXPR_CONSTANT || kj_value_truth(arg->value->value);
         if (kj_arg_has_buffer(arg))
-            KJ_TRY(check_preparable(x, arg->buffer));
+            KJ_TRY(check_use(x, step, arg->buffer, arg->kind == KJ_ARG_BUFFER && !has_offset));
     }
-    return slots ? KJ_BAD_INPUT("a step that prepares can't use '%s', which is given only at run time",
-                                x->recipe->variables.items[__builtin_ctzll(slots)].name)
-                 : KJIT_OK;
+    uint64_t unknown = step->is_preparation ? kj_step_slots(step) & ~x->preparing_slots : 0;
+    if (!unknown)
+        return KJIT_OK;
+    size_t slot = (size_t)__builtin_ctzll(unknown), scalars = x->recipe->variables.count;
+    return KJ_BAD_INPUT("a step that prepares can't use '%s', which is given only at run time",
+                        slot < scalars ? x->recipe->variables.items[slot].name
+                                       : x->recipe->locals.items[slot - scalars]);
+}
+
+kjit_status kj_start_step(kj_expansion *x, kj_step_kind kind, kj_place place, kj_step *out)
+{
+    *out = (kj_step){.kind = kind, .is_preparation = x->is_preparing};
+    KJ_NEED(out->where = kj_place_text(x->arena, place));
+    return KJIT_OK;
 }
 
 kjit_status kj_push_step(kj_expansion *x, kj_step step)
 {
     if (x->recipe->steps.count == MAX_STEPS)
         return KJ_BAD_INPUT("a config may have at most %d steps", MAX_STEPS);
-    if (step.is_preparation)
-        KJ_TRY(check_preparation(x, &step));
+    KJ_TRY(check_step(x, &step));
     KJ_NEED(KJ_PUSH(x->arena, &x->recipe->steps, step));
     return KJIT_OK;
 }
@@ -159,8 +178,8 @@ static kjit_status fill_step(kj_expansion *x, const kj_node *node, const kj_scop
 
 kjit_status kj_add_step(kj_expansion *x, const kj_node *node, const kj_scope *scope)
 {
-    kj_step step = {.kind = KJ_STEP_LAUNCH, .is_preparation = x->is_preparing};
-    KJ_NEED(step.where = kj_place_text(x->arena, node->place));
+    kj_step step;
+    KJ_TRY(kj_start_step(x, KJ_STEP_LAUNCH, node->place, &step));
     KJ_TRY(fill_step(x, node, scope, &step));
     return kj_push_step(x, step);
 }

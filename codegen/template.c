@@ -20,6 +20,8 @@ static const struct pragma {
     {"in", kj_read_in, true},
     {"out", kj_read_out, true},
     {"inout", kj_read_inout, true},
+    {"feature", kj_read_feature, true},
+    {"csr", kj_read_csr, true},
     {"fused", kj_read_fused, true},
     {"tolerance", kj_read_tolerance, true},
     {"flops", kj_read_flops, true},
@@ -31,6 +33,9 @@ static const struct pragma {
     {"path", kj_read_path, true},
     {"flag", kj_read_flag, false},
     {"workspace", kj_read_workspace, false},
+    {"temporary", kj_read_temporary, false},
+    {"read", kj_read_read, false},
+    {"check", kj_read_check, false},
     {"zero", kj_read_zero, false},
     {"symbol", kj_read_symbol, false},
     {"launch", kj_read_launch, false},
@@ -39,6 +44,7 @@ static const struct pragma {
     {"include", NULL, false},
     {"if", NULL, false},
     {"for", NULL, false},
+    {"repeat", NULL, false},
     {"prepare", NULL, false},
     {"reference", NULL, false},
     {"host", NULL, false},
@@ -88,6 +94,13 @@ static kjit_status read_block_head(kj_template_reader *r, kj_node *node)
 {
     if (node->kind == KJ_NODE_REFERENCE)
         return r->block_depth ? KJ_BAD_INPUT("'reference' can't stand inside another block") : expect_line_end(r);
+    if (node->kind == KJ_NODE_REPEAT) {
+        KJ_TRY(kj_expect_name(r->arena, &r->at, &node->text));
+        KJ_TRY(kj_declare(r, (kj_known){.name = node->text, .kind = KJ_KNOWN_VALUE}));
+        KJ_TRY(kj_expect(&r->at, "while"));
+        KJ_TRY(kj_read_expr(r, &node->expr));
+        return kj_expect_end(r->at);
+    }
     if (node->kind == KJ_NODE_FOR) {
         KJ_TRY(kj_expect_name(r->arena, &r->at, &node->text));
         KJ_TRY(kj_expect(&r->at, "in"));
@@ -125,8 +138,11 @@ static kjit_status check_closed(const kj_template_reader *r, kj_place opening, c
 /* What a block declares, its variable or a workspace, is known only inside it; but `prepare` is always expanded. */
 static kjit_status read_block(kj_template_reader *r, kj_lines *lines, kj_node_kind kind)
 {
-    static const char *const words[] = {
-        [KJ_NODE_IF] = "if", [KJ_NODE_FOR] = "for", [KJ_NODE_PREPARE] = "prepare", [KJ_NODE_REFERENCE] = "reference"};
+    static const char *const words[] = {[KJ_NODE_IF] = "if",
+                                        [KJ_NODE_FOR] = "for",
+                                        [KJ_NODE_REPEAT] = "repeat",
+                                        [KJ_NODE_PREPARE] = "prepare",
+                                        [KJ_NODE_REFERENCE] = "reference"};
     kj_node node = {.kind = kind, .place = r->place};
     size_t known_count = r->known.count;
     const char *whole = r->at;
@@ -214,6 +230,8 @@ static kjit_status read_lines(kj_template_reader *r, kj_lines *lines, ending *ou
             KJ_TRY(read_block(r, lines, KJ_NODE_PREPARE));
         else if (kj_accept(&r->at, "for"))
             KJ_TRY(read_block(r, lines, KJ_NODE_FOR));
+        else if (kj_accept(&r->at, "repeat"))
+            KJ_TRY(read_block(r, lines, KJ_NODE_REPEAT));
         else if (kj_accept(&r->at, "reference"))
             KJ_TRY(read_reference(r, lines));
         else if (kj_accept(&r->at, "host"))

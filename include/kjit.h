@@ -194,8 +194,8 @@ KJIT_API kjit_status kjit_template_define(kjit_context *ctx, const char *name, c
  *   cache=cold|warm     whether a GPU's cache holds the arrays when the search times a run
  *   max_workspace=16M   rules out configs that need more
  *   deterministic=1     never swaps
- * `constants` are input arrays that every run would give alike, such as weights. They must be complete, or queued on
- * the context's own stream. The plan copies them, and runs leave them out. */
+ * `constants` are input arrays that every run would give alike, such as weights or a sparse matrix. They must be
+ * complete, or queued on the context's own stream. The plan copies and checks them, and runs leave them out. */
 KJIT_API kjit_status kjit_plan_create(kjit_context *ctx, const char *spec, const char *options,
                                       const kjit_arg *constants, size_t constant_count, kjit_plan **out);
 KJIT_API void kjit_plan_destroy(kjit_plan *plan);
@@ -209,9 +209,9 @@ KJIT_API void kjit_plan_destroy(kjit_plan *plan);
 KJIT_API kjit_status kjit_run(kjit_plan *plan, const kjit_arg *args, size_t arg_count, void *stream);
 
 /* Text keys: problem, origin (winner, nearest or default), config, source, bucket (the sizes that the config serves).
- * Number keys: flops, bytes, bytes.NAME (the size of the array NAME), workspace_bytes, prepared_bytes, compile_ms,
- * runs, rows, tuning (1 until the background has finished), generation (the swaps so far: capture a graph again when it
- * changes), and with profile=1, timed_runs and device_ms.
+ * Number keys: flops, bytes, bytes.NAME (the size of the array NAME), workspace_bytes, prepared_bytes, prepare_ms,
+ * compile_ms, runs, rows, tuning (1 until the background has finished), generation (the swaps so far: capture a graph
+ * again when it changes), and with profile=1, timed_runs and device_ms.
  * Sizes may follow the key, as in "config m=100"; a range that is left out is at its top.
  * Text lives as long as the plan. */
 KJIT_API kjit_status kjit_plan_text(kjit_plan *plan, const char *key, const char **out);

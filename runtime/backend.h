@@ -73,7 +73,8 @@ struct kj_program {
 
     /* Held while a run is queued. That keeps the steps of two runs apart, and clSetKernelArg needs it. */
     pthread_mutex_t lock;
-    kj_launch *launches; /* one for each step */
+    pthread_mutex_t preparation_lock; /* the same for the steps that prepare; taken first */
+    kj_launch *launches;              /* one for each step */
 
     /* Runs of a program with targets take turns, under its lock. A graph may fill the targets at any time. */
     bool has_targets, is_in_graph;

@@ -138,15 +138,51 @@ typedef KJ_LIST(kj_usage) kj_usages;
 /* One for each launch of the recipe; none on OpenCL, whose drivers do not tell. */
 kjit_status kj_program_usage(kj_program *program, kj_arena *arena, kj_usages *out);
 
-/* One entry for each of the recipe's buffers and variables. */
+/* One entry for each of the recipe's buffers, and for each of its variables and locals. */
 typedef struct kj_bindings {
     kj_ptr buffers[KJ_MAX_BUFFERS];
     kj_value variables[KJ_MAX_VARIABLES];
+    size_t late_bytes[KJ_MAX_BUFFERS]; /* of the buffers that are late */
 } kj_bindings;
 
-/* Queues the steps that prepare, which use only the constant arguments and the prepared buffers. It must come before
- * the first run with those prepared buffers; a run on another stream must wait for it. */
-kjit_status kj_program_prepare(kj_program *program, const kj_bindings *bindings, void *stream);
+static inline size_t kj_bound_bytes(const kj_recipe *recipe, const kj_bindings *bindings, size_t buffer)
+{
+    return recipe->buffers.items[buffer].is_late ? bindings->late_bytes[buffer] : recipe->buffers.items[buffer].bytes;
+}
+
+/* Gives memory for one of the recipe's late buffers. It stays the provider's. */
+typedef kjit_status kj_provider(void *user, size_t buffer, size_t bytes, kj_ptr *out);
+
+/* Takes the steps that prepare, on the device's own stream, and waits for them. They use only the constant arguments
+ * and the buffers that are prepared or temporary. Completes `bindings` with the late buffers and the locals, which runs
+ * need. A check that fails is bad input. */
+kjit_status kj_program_prepare(kj_program *program, kj_bindings *bindings, kj_provider *provide, void *user);
+
+/* What a preparation has left, in memory of its own. */
+typedef struct kj_prepared {
+    kj_bindings bindings; /* of the prepared buffers and the locals */
+    kj_ptr memory;        /* of the buffers that are not late */
+    size_t bytes;
+    double ms;
+} kj_prepared;
+
+/* `constants` has the constant arguments. Even after a failure, `out` is to be closed. */
+kjit_status kj_prepared_open(kj_program *program, const kj_bindings *constants, kj_prepared *out);
+void kj_prepared_close(kj_prepared *prepared, kj_program *program);
+
+/* Completes a run's bindings with it. */
+static inline void kj_prepared_bind(const kj_prepared *prepared, const kj_recipe *recipe, size_t argument_count,
+                                    kj_bindings *out)
+{
+    for (size_t i = argument_count; i < recipe->buffers.count; i++) {
+        if (recipe->buffers.items[i].role == KJ_PREPARED) {
+            out->buffers[i] = prepared->bindings.buffers[i];
+            out->late_bytes[i] = prepared->bindings.late_bytes[i];
+        }
+    }
+    for (size_t i = recipe->variables.count; i < recipe->variables.count + recipe->locals.count; i++)
+        out->variables[i] = prepared->bindings.variables[i];
+}
 
 /* Queues the recipe's other steps. */
 kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, void *stream);

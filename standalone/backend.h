@@ -19,7 +19,9 @@ typedef struct kj_ptr {
 typedef struct kj_prepared {
     struct kj_prepared *next;
     const struct kj_program *program;
-    void *memory;
+    void *memory, *late[KJ_MAX_BUFFERS];
+    size_t late_bytes[KJ_MAX_BUFFERS];
+    uint64_t locals[KJ_MAX_LOCALS];
     uint64_t serial;
 } kj_prepared;
 
@@ -37,14 +39,14 @@ typedef struct kj_program {
     bool is_in_graph;
 } kj_program;
 
-/* One run or preparation, with every number worked out. */
+/* One run or preparation. */
 typedef struct kj_run {
-    bool is_preparation;
-    uint64_t serial; /* of the preparation that it makes or uses */
+    kj_prepared *preparing;      /* null in a run */
+    const kj_prepared *prepared; /* that it makes or uses */
     void *stream;
     const uint64_t *inputs;
     kj_ptr buffers[KJ_MAX_BUFFERS];
-    uint64_t derived[KJ_MAX_DERIVED];
+    uint64_t locals[KJ_MAX_LOCALS], derived[KJ_MAX_DERIVED];
 } kj_run;
 
 /* ---- From the backend. Those that take a program or memory are called between kj_enter and kj_leave. ---- */
@@ -65,15 +67,20 @@ static void kj_unload_program(kj_program *program);
 static kjit_status kj_allocate(kj_device *device, size_t bytes, void **out);
 static void kj_release(void *memory);
 static kjit_status kj_wait(void *stream);
+static kjit_status kj_fetch(void *stream, kj_ptr from, size_t bytes, void *to); /* and waits */
 
 /* kj_queue_run calls kj_take_steps, in turn with other runs; and that calls kj_take_step for each that has work. */
-static kjit_status kj_queue_run(kj_program *program, const kj_run *run);
+static kjit_status kj_queue_run(kj_program *program, kj_run *run);
 static kjit_status kj_take_step(kj_program *program, size_t index, const kj_run *run);
 
 /* ---- For the backend ---- */
 
+static inline kjit_status kj_take_steps(kj_program *program, kj_run *run);
+
 static inline uint64_t kj_word(const kj_run *run, kj_term term)
 {
+    if (term.source == KJ_LATE_BYTES)
+        return run->prepared->late_bytes[term.n];
     return term.source == KJ_CONSTANT ? term.n : term.source == KJ_INPUT ? run->inputs[term.n] : run->derived[term.n];
 }
 
@@ -86,29 +93,4 @@ static inline kj_ptr kj_memory_of(const kj_run *run, const kj_arg *arg)
 KJ_OPTIONAL static inline uintptr_t kj_address(kj_ptr ptr)
 {
     return (uintptr_t)ptr.base + ptr.offset_bytes;
-}
-
-static inline bool kj_has_work(const kj_step *step, const kj_run *run)
-{
-    if (step->kind != KJ_STEP_LAUNCH)
-        return kj_word(run, step->bytes) != 0;
-    return kj_word(run, step->grid[0]) && kj_word(run, step->grid[1]) && kj_word(run, step->grid[2]);
-}
-
-/* A step that prepares a target is taken again in a run, unless the target is known to hold that run's constants. */
-static inline kjit_status kj_take_steps(kj_program *program, const kj_run *run)
-{
-    const kj_kernel *kernel = program->kernel;
-    bool must_refill = kernel->has_targets && (program->is_in_graph || program->held != run->serial);
-    if (must_refill)
-        program->held = 0;
-    for (size_t i = 0; i < kernel->step_count; i++) {
-        const kj_step *step = &kernel->steps[i];
-        bool is_refill = must_refill && step->is_preparation && step->kind >= KJ_STEP_SYMBOL;
-        if ((step->is_preparation == run->is_preparation || is_refill) && kj_has_work(step, run))
-            KJ_TRY(kj_take_step(program, i, run));
-    }
-    if (must_refill)
-        program->held = run->serial;
-    return KJIT_OK;
 }

@@ -57,32 +57,38 @@ static inline kjit_status kj_check_handles(const exported_context *ctx, const kj
 
 /* ---- Running ---- */
 
-/* A preparation has no arrays but the constant ones, and derives nothing. */
+/* A preparation has no arrays but the constant ones, and derives nothing from the call. */
 static inline kjit_status kj_execute(kj_program *program, const kj_function *function, const kj_call *call,
-                                     const kj_prepared *prepared, bool is_preparation)
+                                     const kj_prepared *prepared, kj_prepared *preparing)
 {
     const kj_kernel *kernel = program->kernel;
     kj_run run;
-    run.is_preparation = is_preparation;
-    run.serial = prepared->serial;
+    run.preparing = preparing;
+    run.prepared = prepared;
     run.stream = call->stream;
     run.inputs = call->inputs;
     for (size_t i = 0; i < kernel->buffer_count; i++) {
         const kj_buffer *buffer = &kernel->buffers[i];
         const void *base = buffer->place == KJ_WORKSPACE ? call->workspace : prepared->memory;
-        if (buffer->place == KJ_ARRAY && call->constants && function->constants >> i & 1)
+        if (buffer->place >= KJ_LATE)
+            base = prepared->late[i];
+        else if (buffer->place == KJ_ARRAY && call->constants && function->constants >> i & 1)
             base = call->constants->arrays[i];
         else if (buffer->place == KJ_ARRAY)
             base = call->arrays ? call->arrays[i] : NULL;
         run.buffers[i] = (kj_ptr){(void *)base, buffer->offset_bytes};
     }
-    if (kernel->derive && !is_preparation)
-        KJ_TRY(kernel->derive(call->inputs, run.derived));
+    for (size_t i = 0; i < kernel->local_count; i++)
+        run.locals[i] = prepared->locals[i];
+    if (kernel->derive && !preparing)
+        KJ_TRY(kernel->derive(call->inputs, NULL, run.derived));
 
     int visit;
     KJ_TRY(kj_enter(program->device, &visit));
     kjit_status status = kj_queue_run(program, &run);
     kj_leave(visit);
+    for (size_t i = 0; preparing && i < kernel->local_count; i++)
+        preparing->locals[i] = run.locals[i];
     return status;
 }
 
@@ -105,12 +111,18 @@ static kjit_status kj_add_prepared(exported_context *ctx, kj_program *program, c
     size_t bytes = program->kernel->prepared_bytes;
     kjit_status status = bytes ? kj_allocate(ctx->device, bytes, &added->memory) : KJIT_OK;
     if (status == KJIT_OK)
-        status = kj_execute(program, function, call, added, true);
+        status = kj_execute(program, function, call, added, added);
     if (status == KJIT_OK)
         status = kj_wait(call->stream);
     if (status != KJIT_OK) {
         kj_free_prepared(added);
         return status;
+    }
+    for (size_t i = 0; i < program->kernel->buffer_count; i++) {
+        if (program->kernel->buffers[i].place == KJ_TEMPORARY && added->late[i]) {
+            kj_release(added->late[i]);
+            added->late[i] = NULL;
+        }
     }
     added->next = *list;
     *list = added;
@@ -149,7 +161,7 @@ KJ_OPTIONAL static kjit_status kj_call_function(exported_context *ctx, const kj_
     KJ_TRY(kj_check_memory(function, program->kernel, call));
     if (program->kernel->is_prepared)
         KJ_TRY(kj_prepare(ctx, program, function, call, &prepared));
-    return kj_execute(program, function, call, prepared, false); /* NOLINT(clang-analyzer-core.NullDereference) */
+    return kj_execute(program, function, call, prepared, NULL); /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 /* With null for the constants that a function takes, nothing is prepared. */

@@ -1,7 +1,7 @@
 /* Contexts, and finding the kernel for a call's sizes on one. */
 #pragma once
 
-#include "standalone/backend.h"
+#include "standalone/steps.h"
 
 struct exported_context {
     kj_device *device;
@@ -48,6 +48,9 @@ static void kj_free_prepared(kj_prepared *first)
         next = first->next;
         if (first->memory)
             kj_release(first->memory);
+        for (size_t i = 0; i < KJ_MAX_BUFFERS; i++)
+            if (first->late[i])
+                kj_release(first->late[i]);
         free(first);
     }
 }

@@ -5,6 +5,7 @@
 
 enum {
     KJ_MAX_BUFFERS = 32,
+    KJ_MAX_LOCALS = 32,
     KJ_MAX_LAUNCH_ARGS = 64,
     KJ_MAX_STRUCT_BYTES = 4096,
     KJ_MAX_PARAMETER_BYTES = 32768, /* of one launch: a kernel with more does not compile */
@@ -13,14 +14,15 @@ enum {
     KJ_WORKSPACE_ALIGN_BYTES = 128,
 };
 
-/* A word: `n` itself, or the one at that place among a call's inputs, or among those derived from them. */
+/* A word: `n` itself, or the one at that place among a call's inputs, those derived from them, or the sizes of late
+ * buffers. */
 typedef struct kj_term {
     uint64_t n;
-    enum { KJ_CONSTANT, KJ_INPUT, KJ_DERIVED } source;
+    enum { KJ_CONSTANT, KJ_INPUT, KJ_DERIVED, KJ_LATE_BYTES } source;
 } kj_term;
 
 typedef struct kj_buffer {
-    enum { KJ_ARRAY, KJ_WORKSPACE, KJ_PREPARED } place;
+    enum { KJ_ARRAY, KJ_WORKSPACE, KJ_PREPARED, KJ_LATE, KJ_TEMPORARY } place; /* steps allocate the last two */
     kj_dtype dtype;
     size_t offset_bytes; /* in the workspace, or in what is prepared */
 } kj_buffer;
@@ -61,10 +63,26 @@ typedef struct kj_arg {
     kj_sampling sampling;
 } kj_arg;
 
+/* Works out words from a call's inputs, and from the integers that steps have read or counted. */
+typedef kjit_status kj_deriver(const uint64_t *in, const uint64_t *locals, uint64_t *out);
+
 typedef struct kj_step {
-    enum { KJ_STEP_NOTHING, KJ_STEP_LAUNCH, KJ_STEP_ZERO, KJ_STEP_SYMBOL, KJ_STEP_TEXTURE } kind;
+    enum {
+        KJ_STEP_NOTHING,
+        KJ_STEP_REPEAT,   /* takes the next `body_count` steps while `value` is not 0, counting turns in `local` */
+        KJ_STEP_ALLOCATE, /* `bytes` for `buffer` */
+        KJ_STEP_READ,     /* `local`, from `value` bytes into `buffer`, which has `bytes` */
+        KJ_STEP_CHECK,    /* fails if `value` is 0. Each {} in `name` stands for the next of `args` */
+
+        /* These are the backend's. */
+        KJ_STEP_LAUNCH,
+        KJ_STEP_ZERO,
+        KJ_STEP_SYMBOL,
+        KJ_STEP_TEXTURE
+    } kind;
     bool is_preparation;
-    const char *name; /* of a kernel or a variable, as the binary has it */
+    const char *name;   /* of a kernel or a variable, as the binary has it */
+    kj_deriver *derive; /* its own words, if they depend on a local */
 
     kj_term grid[3];
     unsigned block[3], cluster[3], shared_bytes;
@@ -74,6 +92,9 @@ typedef struct kj_step {
     size_t buffer;
     kj_term bytes;
     const kj_texture *texture;
+
+    kj_term value;
+    size_t local, body_count;
 } kj_step;
 
 /* What a device loads. Kernels that differ only in their steps share one. */
@@ -91,10 +112,10 @@ typedef struct kj_kernel {
     bool takes_offsets; /* in OpenCL, each buffer is followed by its offset in elements */
     bool is_prepared;   /* some step is a preparation */
     bool has_targets;   /* symbols or textures, which runs must take turns at */
-    size_t prepared_bytes, buffer_count, step_count;
+    size_t prepared_bytes, buffer_count, local_count, step_count;
     const kj_buffer *buffers;
     const kj_step *steps;
-    kjit_status (*derive)(const uint64_t *in, uint64_t *out); /* null if there is nothing to */
+    kj_deriver *derive; /* the words of the other steps; null if there are none */
 } kj_kernel;
 
 /* One problem of a function: its bounds for each of the function's sizes, and a kernel for each device model. */

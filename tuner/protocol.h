@@ -8,7 +8,7 @@
 #include "tuner/channel.h"
 
 enum {
-    KJ_PROTOCOL = 4,      /* changes with anything here but the greeting, whose form is fixed */
+    KJ_PROTOCOL = 5,      /* changes with anything here but the greeting, whose form is fixed */
     KJ_WORKER_SOCKET = 3, /* the worker's descriptor for its end of the channel */
     KJ_MAX_CASES = 3,
 };

@@ -21,11 +21,12 @@ static size_t lay_out(kj_rotation *rotation, const kj_array *arrays, const kj_bi
     return touched_bytes;
 }
 
-size_t kj_rotated_arrays(const kj_array *arrays, size_t count, const kj_recipe *recipe, kj_array out[KJ_MAX_BUFFERS])
+size_t kj_rotated_arrays(const kj_array *arrays, size_t count, const kj_recipe *recipe, const kj_bindings *bindings,
+                         kj_array out[KJ_MAX_BUFFERS])
 {
     memmove(out, arrays, count * sizeof *arrays);
     for (size_t i = count; i < recipe->buffers.count; i++) {
-        size_t bytes = recipe->buffers.items[i].role == KJ_PREPARED ? recipe->buffers.items[i].bytes : 0;
+        size_t bytes = recipe->buffers.items[i].role == KJ_PREPARED ? kj_bound_bytes(recipe, bindings, i) : 0;
         out[i] = (kj_array){.dtype = KJ_U8, .shape = {1, {(int64_t)bytes}}, .bytes = bytes};
         count = bytes ? i + 1 : count;
     }

@@ -18,7 +18,8 @@ typedef struct kj_rotation {
 
 /* Gives what a run of `recipe` must find cold: the problem's arrays, and then the buffers that it has prepared. Any
  * workspace among those comes as an array of no bytes, which is left where it is. */
-size_t kj_rotated_arrays(const kj_array *arrays, size_t count, const kj_recipe *recipe, kj_array out[KJ_MAX_BUFFERS]);
+size_t kj_rotated_arrays(const kj_array *arrays, size_t count, const kj_recipe *recipe, const kj_bindings *bindings,
+                         kj_array out[KJ_MAX_BUFFERS]);
 
 /* Makes room for enough copies to fill the cache three times, within an eighth of the device's memory. There are none
  * on a CPU, or if the arrays are that large themselves. Each array is aligned as it is in `bindings`. */

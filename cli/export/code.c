@@ -89,7 +89,7 @@ static kjit_status check_agrees(const kj_outline *outline, const kj_recipe *reci
 {
     size_t arrays = 0;
     KJ_EACH (buffer, recipe->buffers)
-        arrays += buffer->role != KJ_WORKSPACE && buffer->role != KJ_PREPARED;
+        arrays += kj_is_argument(buffer->role);
     if (arrays != outline->arrays.count || recipe->variables.count != outline->scalars.count ||
         recipe->language != outline->facts.language)
         return KJ_FAIL(KJIT_ERROR_STORE, "its recipe does not match its outline");

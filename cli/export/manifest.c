@@ -115,9 +115,21 @@ static json_t *describe_texture(kj_arena *arena, const kj_texture *texture)
                           {"sampling", texture->is_sampled ? describe_sampling(texture->sampling) : json_null()});
 }
 
+static json_t *describe_control(kj_arena *arena, const kj_recipe *recipe, const kj_step *step)
+{
+    json_t *value = describe_expr(arena, step->value, 0);
+    if (step->kind == KJ_STEP_CHECK)
+        return KJ_JSON_OBJECT({"test", value}, {"message", kj_json_text(step->message)},
+                              {"args", describe_args(arena, recipe, step)});
+    json_t *local = kj_json_text(recipe->locals.items[step->slot - recipe->variables.count]);
+    if (step->kind == KJ_STEP_READ)
+        return KJ_JSON_OBJECT({"local", local}, {"buffer", json_integer((json_int_t)step->buffer)}, {"index", value});
+    return KJ_JSON_OBJECT({"local", local}, {"test", value}, {"steps", json_integer((json_int_t)step->body_count)});
+}
+
 static json_t *describe_step(kj_arena *arena, const kj_recipe *recipe, const kj_step *step, const char *symbol)
 {
-    static const char *const kinds[] = {"launch", "zero", "symbol", "texture"};
+    static const char *const kinds[] = {"launch", "zero", "symbol", "texture", "repeat", "allocate", "read", "check"};
     json_t *fields = KJ_JSON_OBJECT({"kind", json_string(kinds[step->kind])},
                                     {"prepare", json_boolean(step->is_preparation)}, {"name", kj_json_text(symbol)});
     if (step->kind == KJ_STEP_LAUNCH)
@@ -128,6 +140,8 @@ static json_t *describe_step(kj_arena *arena, const kj_recipe *recipe, const kj_
                            {"cluster", step->cluster[0] ? describe_all(arena, NULL, step->cluster, 3) : json_null()},
                            {"shared_bytes", json_integer(step->shared_bytes)},
                            {"args", describe_args(arena, recipe, step)}));
+    if (step->value)
+        return kj_json_merge(fields, describe_control(arena, recipe, step));
     int64_t whole_bytes = (int64_t)recipe->buffers.items[step->buffer].bytes;
     fields = kj_json_merge(fields, KJ_JSON_OBJECT({"buffer", json_integer((json_int_t)step->buffer)},
                                                   {"bytes", describe_expr(arena, step->bytes, whole_bytes)}));
@@ -138,9 +152,10 @@ static json_t *describe_step(kj_arena *arena, const kj_recipe *recipe, const kj_
 
 static json_t *describe_buffer(kj_arena *arena, const kj_buffer *buffer, const kj_outline_array *given)
 {
-    json_t *fields = KJ_JSON_OBJECT(
-        {"name", kj_json_text(buffer->name)}, {"role", json_string(kj_role_name(buffer->role))},
-        {"dtype", json_string(kj_dtype_name(buffer->dtype))}, {"bytes", json_integer((json_int_t)buffer->bytes)});
+    json_t *fields =
+        KJ_JSON_OBJECT({"name", kj_json_text(buffer->name)}, {"role", json_string(kj_role_name(buffer->role))},
+                       {"dtype", json_string(kj_dtype_name(buffer->dtype))},
+                       {"bytes", json_integer((json_int_t)buffer->bytes)}, {"late", json_boolean(buffer->is_late)});
     if (!given)
         return fields;
     const kj_array *array = &given->array;

@@ -162,7 +162,7 @@ static kjit_status give(const kj_translation *t, const argument *arg, bool is_ex
 {
     const kj_array *array = &arg->array;
     kj_field owner = is_expected ? arg->reference : arg->field;
-    kj_given given = {array->name, t->path, is_expected, {array->dtype, array->shape, {1}, {0}}};
+    kj_given given = {array->name, t->path, is_expected, .contents = {array->dtype, array->shape, {1}, {0}}};
     if (!givens || kj_given_find(*givens, array->name, is_expected))
         return KJIT_OK;
     if (fill) {

@@ -233,7 +233,7 @@ static kjit_status set_pointer(const kj_device *device, cl_kernel kernel, cl_uin
                                const kj_operand *operand, sub_buffers *held)
 {
     cl_mem memory = operand->memory.base;
-    bool has_elements = operand->bytes < buffer->bytes; /* with none, any pointer will do */
+    bool has_elements = buffer->is_late || operand->bytes < buffer->bytes; /* with none, any pointer will do */
     if (operand->memory.offset_bytes && has_elements) {
         KJ_TRY(create_sub_buffer(device, buffer, operand, &memory));
         if (memory != operand->memory.base)

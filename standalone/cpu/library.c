@@ -12,6 +12,7 @@
 #define kj_stack_unmap exported_kj_stack_unmap
 
 #include "runtime/cpu/levels.h"
+#include "runtime/cpu/pages.h"
 #include "runtime/cpu/pool.c"  /* NOLINT(bugprone-suspicious-include) */
 #include "runtime/cpu/stack.c" /* NOLINT(bugprone-suspicious-include) */
 
@@ -109,7 +110,7 @@ static bool kj_is_aligned(const void *memory, size_t bytes)
 static kjit_status kj_allocate(kj_device *device, size_t bytes, void **out)
 {
     (void)device;
-    KJ_NEED(posix_memalign(out, (size_t)2 * KJ_WORKSPACE_ALIGN_BYTES, bytes) == 0);
+    KJ_NEED(*out = kj_allocate_array((size_t)2 * KJ_WORKSPACE_ALIGN_BYTES, bytes));
     return KJIT_OK;
 }
 
@@ -121,6 +122,13 @@ static void kj_release(void *memory)
 static kjit_status kj_wait(void *stream)
 {
     (void)stream;
+    return KJIT_OK;
+}
+
+static kjit_status kj_fetch(void *stream, kj_ptr from, size_t bytes, void *to)
+{
+    (void)stream;
+    memcpy(to, (const void *)kj_address(from), bytes);
     return KJIT_OK;
 }
 
@@ -174,7 +182,7 @@ static void kj_unload_program(kj_program *program)
         dlclose(program->module);
 }
 
-static kjit_status kj_queue_run(kj_program *program, const kj_run *run)
+static kjit_status kj_queue_run(kj_program *program, kj_run *run)
 {
     return kj_take_steps(program, run);
 }

@@ -121,6 +121,12 @@ static kjit_status kj_wait(void *stream)
     return KJ_CU(cuStreamSynchronize, stream);
 }
 
+static kjit_status kj_fetch(void *stream, kj_ptr from, size_t bytes, void *to)
+{
+    KJ_TRY(KJ_CU(cuMemcpyDtoHAsync, to, kj_address(from), bytes, stream));
+    return kj_wait(stream);
+}
+
 /* ---- Programs ---- */
 
 static kjit_status kj_load_module(kj_program *program)
@@ -182,7 +188,7 @@ static void kj_unload_program(kj_program *program)
 /* ---- Running ---- */
 
 /* Ordering a graph's launches is up to its owner. */
-static kjit_status kj_take_turn(kj_program *program, const kj_run *run)
+static kjit_status kj_take_turn(kj_program *program, kj_run *run)
 {
     int capture;
     KJ_TRY(KJ_CU(cuStreamIsCapturing, run->stream, &capture));
@@ -196,7 +202,7 @@ static kjit_status kj_take_turn(kj_program *program, const kj_run *run)
     return status;
 }
 
-static kjit_status kj_queue_run(kj_program *program, const kj_run *run)
+static kjit_status kj_queue_run(kj_program *program, kj_run *run)
 {
     if (!program->kernel->has_targets)
         return kj_take_steps(program, run);

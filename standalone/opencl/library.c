@@ -101,6 +101,11 @@ static kjit_status kj_wait(void *stream)
     return KJ_CL(clFinish, stream);
 }
 
+static kjit_status kj_fetch(void *stream, kj_ptr from, size_t bytes, void *to)
+{
+    return KJ_CL(clEnqueueReadBuffer, stream, from.base, true, from.offset_bytes, bytes, to, 0, NULL, NULL);
+}
+
 /* ---- Programs ---- */
 
 static kjit_status kj_build(kj_program *program, bool from_source)
@@ -200,7 +205,7 @@ static void kj_unload_program(kj_program *program)
 /* ---- Running ---- */
 
 /* A queue must be flushed before another may wait for one of its events. */
-static kjit_status kj_take_turn(kj_program *program, const kj_run *run)
+static kjit_status kj_take_turn(kj_program *program, kj_run *run)
 {
     void *end;
     if (program->last_run)
@@ -215,7 +220,7 @@ static kjit_status kj_take_turn(kj_program *program, const kj_run *run)
 }
 
 /* clSetKernelArg needs the lock. */
-static kjit_status kj_queue_run(kj_program *program, const kj_run *run)
+static kjit_status kj_queue_run(kj_program *program, kj_run *run)
 {
     uint64_t properties;
     if (!run->stream)

@@ -37,8 +37,9 @@ static kj_recipe sample(void)
                               .shared_bytes = 96,
                               .args = {kj_copy(arena, args, sizeof args), KJ_COUNT(args), 0}}};
     const kj_variable variables[] = {{"alpha", KJ_F32}, {"rows", KJ_I32}};
-    const kj_buffer buffers[] = {
-        {"y", KJ_INOUT, KJ_F32, 400}, {"sums", KJ_WORKSPACE, KJ_F64, 257}, {"flags", KJ_WORKSPACE, KJ_U8, 1}};
+    const kj_buffer buffers[] = {{"y", KJ_INOUT, KJ_F32, .bytes = 400},
+                                 {"sums", KJ_WORKSPACE, KJ_F64, .bytes = 257},
+                                 {"flags", KJ_WORKSPACE, KJ_U8, .bytes = 1}};
     const char *options[] = {"-DX=1"};
     return (kj_recipe){.language = KJ_CUDA,
                        .source = "kernel text",
@@ -119,9 +120,9 @@ static void assert_in_range(const kj_recipe *recipe)
     KJ_EACH (variable, recipe->variables)
         ck_assert_uint_lt(variable->dtype, KJ_DTYPE_COUNT);
     KJ_EACH (buffer, recipe->buffers)
-        ck_assert(buffer->role <= KJ_WORKSPACE && buffer->dtype <= KJ_U64 && buffer->bytes <= KJ_MAX_ARRAY_BYTES);
+        ck_assert(buffer->role <= KJ_TEMPORARY && buffer->dtype <= KJ_U64 && buffer->bytes <= KJ_MAX_ARRAY_BYTES);
     KJ_EACH (step, recipe->steps) {
-        ck_assert(step->kind <= KJ_STEP_TEXTURE && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
+        ck_assert(step->kind <= KJ_STEP_CHECK && step->buffer < recipe->buffers.count && step->shared_bytes >= 0);
         KJ_EACH (arg, step->args) {
             ck_assert(arg->kind <= KJ_ARG_STRUCT && arg->buffer < recipe->buffers.count && arg->dtype <= KJ_U64);
             if (arg->kind == KJ_ARG_TENSOR_MAP)

@@ -25,7 +25,7 @@ static void put(size_t array, size_t index, double value)
 /* Leaves every element 8, as it was given, but for one result that is `odd`. */
 static void pretend_run(double odd)
 {
-    static kj_buffer buffers[] = {{"x", KJ_IN, KJ_U8, 0}, {"y", KJ_INOUT, KJ_U8, 0}};
+    static kj_buffer buffers[] = {{"x", KJ_IN, KJ_U8, .bytes = 0}, {"y", KJ_INOUT, KJ_U8, .bytes = 0}};
     static const kj_recipe recipe = {.buffers = {buffers, 2, 2}};
     assert_ok(kj_rig_stage(rig, &recipe, 0, &staged));
     put(Y, AT, odd);

@@ -137,7 +137,7 @@ START_TEST(a_prepared_copy_stays_until_another_displaces_it)
     other.buffers[0] = kj_ptr_add(memory, sizeof(float[2][COUNT]));
 
     kj_program *program = build_for_constant(device);
-    assert_ok(kj_program_prepare(program, &mine, NULL));
+    assert_ok(kj_program_prepare(program, &mine, NULL, NULL));
     ck_assert_uint_eq(copies_in_a_run(program, &mine), 0);
     ck_assert_uint_eq(copies_in_a_run(program, &other), 1);
     ck_assert_uint_eq(copies_in_a_run(program, &mine), 1);

@@ -6,8 +6,8 @@ kj_recipe *new_recipe(kj_language language, const char *source)
 {
     kj_recipe *recipe = kj_copy(arena, &(kj_recipe){.language = language, .source = source}, sizeof *recipe);
     ck_assert(KJ_PUSH(arena, &recipe->variables, (kj_variable){"n", KJ_I64}));
-    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"x", KJ_IN, KJ_I32, ARRAY_BYTES}));
-    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"y", KJ_INOUT, KJ_I32, ARRAY_BYTES}));
+    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"x", KJ_IN, KJ_I32, .bytes = ARRAY_BYTES}));
+    ck_assert(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"y", KJ_INOUT, KJ_I32, .bytes = ARRAY_BYTES}));
     return recipe;
 }
 

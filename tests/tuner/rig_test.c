@@ -28,7 +28,7 @@ static void close_rig(void)
 /* A run that writes the first `count` results. */
 static void pretend_run(const float *results, size_t count)
 {
-    static kj_buffer buffer = {"y", KJ_OUT, KJ_F32, COUNT * sizeof(float)};
+    static kj_buffer buffer = {"y", KJ_OUT, KJ_F32, .bytes = COUNT * sizeof(float)};
     static const kj_recipe recipe = {.buffers = {&buffer, 1, 1}};
     assert_ok(kj_rig_stage(rig, &recipe, 0, &staged));
     assert_ok(kj_device_write(device, staged.buffers[0], results, count * sizeof(float)));

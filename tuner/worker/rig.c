@@ -119,7 +119,7 @@ static kjit_status open_array(kj_rig *rig, size_t index)
     const kj_array *array = &setup->arrays[index];
     size_t item_bytes = kj_dtype_bytes(array->dtype);
     size_t skew_bytes = setup->skew_bytes > 0 && setup->skew_bytes < item_bytes ? item_bytes : setup->skew_bytes;
-    kj_buffer buffer = {array->name, array->role, array->dtype, array->bytes};
+    kj_buffer buffer = {array->name, array->role, array->dtype, .bytes = array->bytes};
     KJ_TRY(kj_guarded_alloc(rig->device, &buffer, index, skew_bytes, &rig->buffers[index]));
 
     rigged_array *rigged = &rig->arrays[index];
@@ -227,6 +227,19 @@ kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index
     }
     memcpy(out->variables, rig->setup->cases[case_index].scalars, sizeof out->variables);
     return kj_device_wait(rig->device, NULL);
+}
+
+kjit_status kj_rig_provide(void *user, size_t buffer, size_t bytes, kj_ptr *out)
+{
+    kj_rig *rig = user;
+    kj_guarded *memory = &rig->buffers[buffer];
+    kj_buffer sized = rig->staged_recipe->buffers.items[buffer];
+    sized.bytes = bytes;
+    kj_guarded_free(rig->device, memory);
+    KJ_TRY(kj_guarded_alloc(rig->device, &sized, buffer, 0, memory));
+    *out = memory->data;
+    KJ_TRY(reset_contents(rig, buffer));
+    return kj_guarded_arm(rig->device, memory);
 }
 
 /* ---- After a run ---- */

@@ -20,6 +20,9 @@ kjit_status kj_rig_refill(kj_rig *rig);
  * workspace, and writes the guard zones. So nothing that one run does can reach the next. */
 kjit_status kj_rig_stage(kj_rig *rig, const kj_recipe *recipe, size_t case_index, kj_bindings *out);
 
+/* A kj_provider whose user is the rig, for the recipe that was staged. Its memory is poisoned and guarded too. */
+kjit_status kj_rig_provide(void *user, size_t buffer, size_t bytes, kj_ptr *out);
+
 /* The next two follow a run of the recipe that was staged, which must still exist. A run at fault gives
  * KJIT_ERROR_TUNING, and sets `*outcome`. */
 

@@ -88,7 +88,7 @@ static kjit_status time_runs(server *self, const kj_build *build, const kj_order
     const kj_setup *setup = &self->setup;
     reply->outcome = KJ_PASSED; /* no candidate is to blame if the copies do not fit */
     kj_array arrays[KJ_MAX_BUFFERS];
-    size_t count = kj_rotated_arrays(setup->arrays, setup->array_count, &build->recipe, arrays);
+    size_t count = kj_rotated_arrays(setup->arrays, setup->array_count, &build->recipe, &self->staged, arrays);
     bool has_prepared = count > setup->array_count || self->rotation.array_count > setup->array_count;
     if (has_prepared && self->rotation.copies)
         kj_rotation_close(&self->rotation);
@@ -115,8 +115,7 @@ static kjit_status obey_for_program(server *self, const kj_order *order, kj_aren
         return kj_program_usage(build->program, arena, &reply->kernels);
     case KJ_ORDER_STAGE:
         KJ_TRY(kj_rig_stage(self->rig, &build->recipe, order->index, &self->staged));
-        KJ_TRY(kj_program_prepare(build->program, &self->staged, NULL));
-        return kj_device_wait(self->device, NULL);
+        return kj_program_prepare(build->program, &self->staged, kj_rig_provide, self->rig);
     case KJ_ORDER_RUN:
         return run_once(self, build->program, reply);
     case KJ_ORDER_TIME:

@@ -75,7 +75,7 @@ static kjit_status add_arguments(kj_arena *arena, kj_recipe *recipe, kj_step *st
     for (size_t i = 0; i < BUFFER_COUNT; i++) {
         kj_launch_arg arg = {.kind = KJ_ARG_BUFFER, .buffer = i, .value = kj_expr_constant(arena, kj_int(0))};
         KJ_NEED(arg.value && KJ_PUSH(arena, &step->args, arg));
-        KJ_NEED(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"array", KJ_INOUT, KJ_U8, 0}));
+        KJ_NEED(KJ_PUSH(arena, &recipe->buffers, (kj_buffer){"array", KJ_INOUT, KJ_U8, .bytes = 0}));
     }
     for (size_t i = 0; i < VARIABLE_COUNT; i++) {
         const kj_scope *scope = NULL;
