@@ -72,6 +72,7 @@ def argument_row(array: Json) -> list[str]:
     dims = [dim + "?" * (i < array["optional_dims"]) for i, dim in enumerate(array["dims"])]
     clauses = {"read if": "read_if", "written if": "written_if", "in the CLI, by default": "absent"}
     remarks = [f"{lead} {code(array[key])}" for lead, key in clauses.items() if array[key]]
+    remarks += ["constant"] * (array["constant_if"] == "1")
     kind = f"{array['dtype']}[{'*' * array['spread']}{', '.join(dims)}]"
     return [code(array["name"]), array["role"], code(kind), "; ".join(remarks)]
 

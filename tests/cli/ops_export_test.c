@@ -17,6 +17,10 @@ static const struct {
     {"metrics shape=3,515 dtype=f64", 1},
     {"conv2d shape=1,5,9,11 filter_shape=7,5,3,3 pad=1 epilogue='relu(acc + bias)' constant=filter", 1},
     {"pool2d shape=1..2,9,11,5 layout=nhwc window=3 stride=2 pad=1", 2},
+    {"spmv m=300 n=200 nnz=2000 trans=1 beta=2 constant=matrix_values", 1},
+    {"spmv m=300 n=300 nnz=2000 symmetric=1 dtype=f64 index=i64", 1},
+    {"trsv n=300 nnz=2000 uplo=upper constant=matrix_values", 1},
+    {"trsv n=40 nnz=100 variant=levels", 1},
 };
 
 START_TEST(every_op_exports_and_passes_its_own_test)

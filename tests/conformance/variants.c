@@ -38,8 +38,9 @@ static bool must_run(const char *name, const char *device_kind)
         const char *variants, *device_kinds;
     } limited[] = {
         {" packed skinny direct spans rows columns pixels planes depthwise_pixels depthwise_planes ", "opencl cpu"},
-        {" tiled threads teams strips depthwise_threads ", "opencl sm_75 sm_80 sm_90"},
-        {" mma ", "sm_75 sm_80 sm_90"},
+        {" slices tiles ", "opencl cpu"},
+        {" tiled threads teams strips depthwise_threads merge ell ", "opencl sm_75 sm_80 sm_90"},
+        {" mma flow ", "sm_75 sm_80 sm_90"},
         {" wgmma ", "sm_90"},
     };
     for (size_t i = 0; i < KJ_COUNT(limited); i++)

@@ -48,8 +48,10 @@ class OpTest(unittest.TestCase):
     def attempt(self, spec, outputs, inputs):
         command = [KJIT, "run", *shlex.split(spec), "--device", DEVICE, "--store", "store.db"]
         for name, array in inputs.items():
-            np.save(self.folder / f"{name}.npy", array)
-            command += ["--in", f"{name}={name}.npy"]
+            path = array if isinstance(array, Path) else f"{name}.npy"
+            if path is not array:
+                np.save(self.folder / path, array)
+            command += ["--in", f"{name}={path}"]
         for name in outputs:
             command += ["--out", f"{name}={name}.out.npy"]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
@@ -91,7 +93,7 @@ class OpTest(unittest.TestCase):
 
     def check_refused(self, spec, parts, /, **inputs):
         with self.subTest(spec, parts=parts):
-            ended = self.attempt(spec, ["y" if spec.startswith("gemv") else "out"], inputs)
+            ended = self.attempt(spec, ["y" if spec.startswith(("gemv", "spmv")) else "out"], inputs)
             self.assertEqual(ended.returncode, 2, ended.stderr)
             for part in parts:
                 self.assertIn(part, ended.stderr)

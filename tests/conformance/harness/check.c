@@ -53,8 +53,9 @@ static kjit_status fill_argument(stage *self, const kj_argument *argument, uint8
     return KJIT_OK;
 }
 
-static kjit_status place_buffer(stage *self, size_t index)
+static kjit_status place_buffer(void *user, size_t index, size_t bytes, kj_ptr *out)
 {
+    stage *self = user;
     const check *c = self->check;
     const kj_buffer *buffer = &c->recipe->buffers.items[index];
     bool is_argument = index < c->problem->arguments.count;
@@ -63,7 +64,7 @@ static kjit_status place_buffer(stage *self, size_t index)
 
     guarded *it = &self->buffers[index];
     it->start_bytes = c->guard_bytes + skew_bytes;
-    it->bytes = is_argument ? c->problem->arguments.items[index].array.bytes : buffer->bytes;
+    it->bytes = is_argument ? c->problem->arguments.items[index].array.bytes : bytes;
     it->total_bytes = it->start_bytes + it->bytes + c->guard_bytes;
     KJ_NEED(it->before = kj_alloc(&self->arena, it->total_bytes, 1));
     KJ_NEED(it->after = kj_alloc(&self->arena, it->total_bytes, 1));
@@ -72,8 +73,24 @@ static kjit_status place_buffer(stage *self, size_t index)
         KJ_TRY(fill_argument(self, &c->problem->arguments.items[index], it->before + it->start_bytes));
 
     KJ_TRY(kj_device_alloc(c->device, it->total_bytes, &it->memory));
-    self->bindings.buffers[index] = kj_ptr_add(it->memory, it->start_bytes);
+    *out = kj_ptr_add(it->memory, it->start_bytes);
     return kj_device_write(c->device, it->memory, it->before, it->total_bytes);
+}
+
+static kjit_status arrange_inputs(stage *self)
+{
+    const check *c = self->check;
+    c->model->arrange(&(kj_random){c->seed}, c->keys, self->arrays);
+    KJ_EACH (array, self->arrays) {
+        size_t index = (size_t)(array - self->arrays.items);
+        const guarded *it = &self->buffers[index];
+        if (c->recipe->buffers.items[index].role != KJ_IN)
+            continue;
+        kj_dtype_narrow(array->dtype, array->values, array->count, it->before + it->start_bytes);
+        kj_dtype_widen(array->dtype, it->before + it->start_bytes, array->count, array->values);
+        KJ_TRY(kj_device_write(c->device, it->memory, it->before, it->total_bytes));
+    }
+    return KJIT_OK;
 }
 
 /* Each result that is right is copied over what was there before, so any difference left is a stray write. */
@@ -86,7 +103,8 @@ static kjit_status accept_results(const model_array *want, uint8_t *before, cons
         double got;
         kj_dtype_widen(want->dtype, after + i * item_bytes, 1, &got);
         bool is_written = memcmp(before + i * item_bytes, after + i * item_bytes, item_bytes) != 0; /* poison is NaN */
-        if (!(isnan(want->values[i]) ? isnan(got) && is_written : fabs(got - want->values[i]) <= want->slack[i]))
+        if (!(isnan(want->values[i]) ? isnan(got) && is_written
+                                     : got == want->values[i] || fabs(got - want->values[i]) <= want->slack[i]))
             return KJ_FAIL(KJIT_ERROR_TUNING, "%s[%zu] is %.9g, but should be %.9g within %.3g", want->name, i, got,
                            want->values[i], want->slack[i]);
         memcpy(before + i * item_bytes, after + i * item_bytes, item_bytes);
@@ -121,10 +139,13 @@ kjit_status check_recipe(const check *self)
             *value = kj_same(scalar->name, variable->name) ? scalar->value : *value;
     }
     for (size_t i = 0; i < self->recipe->buffers.count; i++)
-        KJ_TRY(place_buffer(&set, i));
+        if (!self->recipe->buffers.items[i].is_late)
+            KJ_TRY(place_buffer(&set, i, self->recipe->buffers.items[i].bytes, &set.bindings.buffers[i]));
+    if (self->model->arrange)
+        KJ_TRY(arrange_inputs(&set));
 
     KJ_TRY(kj_program_build(self->device, self->recipe, &set.program));
-    KJ_TRY(kj_program_prepare(set.program, &set.bindings, NULL));
+    KJ_TRY(kj_program_prepare(set.program, &set.bindings, place_buffer, &set));
     KJ_TRY(kj_program_run(set.program, &set.bindings, NULL));
     KJ_TRY(kj_device_wait(self->device, NULL));
 

@@ -8,7 +8,7 @@ const model *model_find(const char *op)
 {
     static const model *const models[] = {
         &batchnorm_model, &conv2d_model, &gemm_model,    &gemv_model, &layernorm_model, &map_model, &metrics_model,
-        &pool2d_model,    &reduce_model, &softmax_model, NULL};
+        &pool2d_model,    &reduce_model, &softmax_model, &spmv_model, &trsv_model,      NULL};
     for (const model *const *each = models; *each; each++)
         if (kj_same((*each)->op, op))
             return *each;

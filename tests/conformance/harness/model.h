@@ -29,10 +29,13 @@ typedef struct model {
 
     /* Works out the results of the problem that `draw` gave these keys. */
     void (*compute)(kj_words keys, model_arrays arrays);
+
+    /* If not null, replaces those of the inputs' values that random ones would not do for. */
+    void (*arrange)(kj_random *random, kj_words keys, model_arrays arrays);
 } model;
 
 extern const model batchnorm_model, conv2d_model, gemm_model, gemv_model, layernorm_model, map_model, metrics_model,
-    pool2d_model, reduce_model, softmax_model;
+    pool2d_model, reduce_model, softmax_model, spmv_model, trsv_model;
 
 /* Null if the op has none. */
 const model *model_find(const char *op);
