@@ -10,7 +10,7 @@ foreach(source IN LISTS sources)
         continue()
     endif()
     add_executable(example-${name} ${source})
-    target_link_libraries(example-${name} PRIVATE kjit)
+    target_link_libraries(example-${name} PRIVATE kjit m)
     add_dependencies(test-examples-run example-${name})
 endforeach()
 

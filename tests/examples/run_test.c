@@ -89,8 +89,34 @@ START_TEST(inside_cuda_runs_in_the_programs_graph)
 }
 END_TEST
 
+START_TEST(conjugate_gradients_solves_the_plate)
+{
+    setenv("KJIT_DEVICE", _i ? "opencl" : "cpu", 1);
+    assert_contains(run("example-conjugate_gradients", EXIT_SUCCESS), "which is below 1e-09");
+}
+END_TEST
+
+START_TEST(conjugate_gradients_solves_public_systems)
+{
+    assert_contains(run("example-conjugate_gradients \"$KJIT_DATA/mtx/ani4.mtx\"", EXIT_SUCCESS), "unknowns: 3081\n");
+    assert_contains(run("example-conjugate_gradients \"$KJIT_DATA/mtx/bcsstk13.mtx\"", EXIT_SUCCESS),
+                    "unknowns: 2003\n");
+}
+END_TEST
+
+START_TEST(conjugate_gradients_notices_a_system_that_it_cannot_solve)
+{
+    write_text("singular.mtx", "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 1\n2 1 1\n2 2 1\n");
+    assert_contains(run("example-conjugate_gradients singular.mtx", EXIT_FAILURE), "NOT below");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, conjugate_gradients_solves_the_plate, 0, 2);
+    tcase_add_test(tests, conjugate_gradients_notices_a_system_that_it_cannot_solve);
+    if (getenv("KJIT_DATA"))
+        tcase_add_test(tests, conjugate_gradients_solves_public_systems);
     tcase_add_test(tests, inside_cpu_runs_between_the_programs_loops);
     if (access(BUILD_DIR "/example-inside_opencl", X_OK) == 0)
         tcase_add_test(tests, inside_opencl_runs_between_the_programs_kernels);
