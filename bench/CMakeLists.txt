@@ -52,6 +52,15 @@ add_library(streams MODULE ops/streams.c)
 target_compile_options(streams PRIVATE -march=native)
 target_link_libraries(streams PRIVATE OpenMP::OpenMP_C)
 
+add_library(matrices MODULE ops/matrices.c)
+target_link_libraries(matrices PRIVATE m)
+
+add_library(loops MODULE ops/loops.c)
+target_compile_options(loops PRIVATE -march=native)
+
+add_executable(mtx-read mtx/main.c)
+target_link_libraries(mtx-read PRIVATE kj_cli)
+
 add_executable(overhead overhead/main.c)
 target_link_libraries(overhead PRIVATE kj_api)
 

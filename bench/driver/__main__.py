@@ -8,7 +8,8 @@ prepacked, and a peer that can be called in two ways counts the faster.
 
 The tables of the other dense ops differ thus: each contender is a Python process that lives through a problem's rounds
 and is stopped between its turns, which are shorter; and a constant filter is prepacked by both sides. NumPy and PyTorch
-are installed when a table first needs them.
+are installed when a table first needs them. So are SciPy and MKL, for the sparse ops, where a compiled contender's
+calls are made by a loop of C.
 
 A missed target is reported; a contender that fails or is wrong ends the run with exit status 1.
 """
@@ -27,7 +28,8 @@ from .tables import CPU_TABLES, OPENCL_TABLES, TABLES
 
 DATA_HELP = """The DeepBench table is skipped unless $KJIT_DATA/shapes/deepbench_gemm.csv lists the gemm shapes of
 baidu-research/DeepBench, in the columns m, n, k, a_t and b_t. The tables search-scores and search-costs need the
-recorded spaces and T1 files there too, and cpu-conv needs deepbench_conv.csv; see docs/benchmarks.md."""
+recorded spaces and T1 files there too, and cpu-conv needs deepbench_conv.csv. Without the matrices in
+$KJIT_DATA/mtx, cpu-spmv and cpu-trsv have only generated ones. See docs/benchmarks.md."""
 
 
 def table_name(text: str) -> str:

@@ -27,6 +27,8 @@ ONEDNN_WINDOWS = Contender("oneDNN", ("onednn.plain", "onednn.preferred", "onedn
 STREAMS = {"streams.copy": "map expr=x", "streams.triad": "map expr='x * 3 + y'", "streams.read": "reduce fn=sum"}
 BANDWIDTH = Contender("bandwidth", tuple(STREAMS))
 
+MOST_TRIES = 3  # at a turn whose calls are so short that noise can hide them in their overhead
+
 SETTINGS: dict[str, str | Path] = {
     # What a peer frees stays with it, so that allocating a result costs no page faults.
     "MALLOC_MMAP_MAX_": "0",
@@ -39,17 +41,24 @@ SETTINGS: dict[str, str | Path] = {
 
 
 @cache
-def python(peer: str) -> Path:
+def install(peer: str) -> None:
     if subprocess.run([ROOT / "bench/build", "--peer", peer]).returncode != 0:
         raise BenchError(f"could not install {peer}")
+
+
+def python(peer: str) -> Path:
+    install(peer)
     return BUILD / peer / "bin/python"
 
 
 class Resident:
     def __init__(self, session: Session, way: str, spec: str, **settings: str | Path) -> None:
         self._what, self._patience_s = f"{way} at {spec}", session.budget_s + PATIENCE_S
+        module = way.partition(".")[0]
+        if module == "mkl":
+            install(module)
         self._process = subprocess.Popen(
-            [python("pytorch" if way.startswith("pytorch.") else "numpy"), "-sPm", "ops", way, spec],
+            [python(module if module in ("pytorch", "scipy") else "numpy"), "-sPm", "ops", way, spec],
             env=session.environment(**SETTINGS, **settings),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -68,12 +77,13 @@ class Resident:
 
     def take_turn(self, work: float, facts: dict[str, str]) -> Turn:
         assert self._process.stdin
-        self._process.send_signal(signal.SIGCONT)
-        self._process.stdin.write(b"\n")
-        times = self.hear()
-        if (net_ms := times["call_ms"] - times["overhead_ms"]) <= 0:
-            raise BenchError(f"{self._what}: a call took no longer than one on tiny arrays; is the machine busy?")
-        return Turn(work / net_ms / 1e6, facts | {name: f"{ms:.6g}" for name, ms in times.items()})
+        for _ in range(MOST_TRIES):
+            self._process.send_signal(signal.SIGCONT)
+            self._process.stdin.write(b"\n")
+            times = self.hear()
+            if (net_ms := times["call_ms"] - times["overhead_ms"]) > 0:
+                return Turn(work / net_ms / 1e6, facts | {name: f"{ms:.6g}" for name, ms in times.items()})
+        raise BenchError(f"{self._what}: a call took no longer than one on tiny arrays; is the machine busy?")
 
     def close(self) -> None:
         with self._process:
@@ -95,5 +105,5 @@ def residents(count: Callable[[Spec], int], session: Session, spec: str, ways: l
             if facts := stack.enter_context(closing(resident)).hear():
                 if facts.get("origin", "winner") != "winner":
                     raise BenchError(f"{spec}: kjit ran its {facts['origin']} config, not the winner")
-                players[way] = partial(resident.take_turn, count(Spec.parse(own_spec)), facts)
+                players[way] = partial(resident.take_turn, count(Spec.parse(facts["problem"])), facts)
         yield players

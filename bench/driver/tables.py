@@ -7,8 +7,10 @@ from .exported import Exported
 from .live import Live
 from .overhead import Overhead
 from .race import Race, Target
+from .reading import Reading
 from .replay import Costs, Scores
 from .scale import Scale
+from .sparse import SPARSE_TABLES
 from .startup import Startup
 
 
@@ -26,7 +28,7 @@ def deepbench_gemms() -> list[str]:
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
 
-Tables = dict[str, Race | Startup | Overhead | Exported | Scores | Costs | Live | Scale]
+Tables = dict[str, Race | Startup | Overhead | Exported | Scores | Costs | Live | Scale | Reading]
 
 OPENCL_TABLES: Tables = {
     "gemm-1024": Race(
@@ -71,6 +73,8 @@ CPU_TABLES: Tables = {
         most_budget_s=15,
     ),
     **DENSE_TABLES,
+    **SPARSE_TABLES,
+    "mtx": Reading("Reading Matrix Market files", least_ratio=0.7, most_growth=1.5),
     "cpu-overhead": Overhead("What kjit itself costs", gemm(8, 8, 8), gemm(1024, 1024, 1024), stored_problems=10_000),
     "store-scale": Scale("Commands on a large store", 1_000, 10_000, trials=100, most_growth=1.5, most_mb=500),
     "cpu-export": Exported("Exported kernels beside kjit", sizes=(8, 64, 256, 1024), least_ratio=0.98, most_ready_ms=5),

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from driver.race import Turns
+from ops.matrix import SparseProblem
+from ops.spec import SPARSE_VECTORS, Spec
 
-ITEM_BYTES = {"f32": 4, "f16": 2, "bf16": 2}
+ITEM_BYTES = {"f64": 8, "f32": 4, "f16": 2, "bf16": 2}
 GELU_RESIDUAL = "gelu(acc + bias) + residual"
 
 
@@ -32,6 +34,12 @@ class Problem:
     def cache_option(self) -> str:
         """For tuning, and for the plan that takes its winner."""
         return f"cache={'warm' if self.is_cached else 'cold'}"
+
+    def make_sparse(self, programs: Path) -> SparseProblem | None:
+        """Its matrix, and the spec that kjit takes, if its op is sparse."""
+        if self.op not in SPARSE_VECTORS:
+            return None
+        return SparseProblem(Spec.parse(self.spec), programs / "libmatrices.so")
 
     def spec_with(self, words: str) -> str:
         """Of another plan for the same arrays, none of which is constant."""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from driver.contenders import KJIT, Turn
 from driver.race import Race, Turns
@@ -46,10 +47,7 @@ def tune(session: Session) -> None:
     rows: list[dict[str, Cell]] = []
     for (problem, _), seconds in session.share(work, [weight for _, weight in work]):
         with session.attempt(problem.spec):
-            budget = f"--budget={max(1, int(seconds) - 3)}s"  # the rest is for starting, and for the reference
-            limit = f"--evals={REHEARSED_TRIALS}" if session.is_emulated else budget
-            cache = f"--{problem.cache_option}"
-            answer, _ = session.kjit("tune", problem.spec, limit, cache, seconds=max(LEEWAY * seconds, LEAST_S))
+            answer = _tune_problem(session, problem, seconds)
             session.save(problem.spec, answer=answer)
             if not answer["config"]:
                 raise BenchError("no config had passed when its time ran out")
@@ -64,6 +62,19 @@ def tune(session: Session) -> None:
         session.publish("Tuning", Report(rows))
         trials = sum(int(str(row["trials"])) for row in rows)
         session.conclude("winners", f"{len(rows)} of {len(work)} problems, {trials} trials so far", "ok")
+
+
+def _tune_problem(session: Session, problem: Problem, seconds: float) -> Any:
+    """A sparse problem is tuned on its own matrix, and making that comes out of its time."""
+    end_s = time.monotonic() + seconds
+    with tempfile.TemporaryDirectory(dir=session.scratch) as folder:
+        words = [problem.spec, f"--{problem.cache_option}"]
+        if sparse := problem.make_sparse(session.programs):
+            sparse.write(path := Path(folder, "matrix.mtx"))
+            words[:1] = [str(sparse.spec), "--in", f"matrix={path}"]
+        budget_s = max(1, int(end_s - time.monotonic()) - 3)  # the rest is for starting, and for the reference
+        limit = f"--evals={REHEARSED_TRIALS}" if session.is_emulated else f"--budget={budget_s}s"
+        return session.kjit("tune", *words, limit, seconds=max(LEEWAY * seconds, LEAST_S))[0]
 
 
 def benchmark(session: Session) -> None:

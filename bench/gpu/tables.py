@@ -10,8 +10,21 @@ from typing import Any
 from driver.contenders import Contender
 from driver.race import Target
 from driver.session import Skipped
-from ops.problems import CACHED, chain, deepbench_convs, depthwise, resnet18, streams
-from ops.spec import Spec
+from ops.matrix import TOLERANCES
+from ops.problems import (
+    CACHED,
+    FILES,
+    SPMVS,
+    TRSVS,
+    chain,
+    deepbench_convs,
+    depthwise,
+    files_lacked,
+    resnet18,
+    streams,
+    with_files,
+)
+from ops.spec import SPARSE_VECTORS, Spec
 
 from .problem import GELU_RESIDUAL, Problem, kernel
 
@@ -23,6 +36,7 @@ TRITON = Contender("Triton", ("triton_gemm.pointers", "triton_gemm.tma"))
 TORCH = Contender("torch.compile", ("pytorch.compiled", "pytorch.autotuned"))
 TORCH_DEFAULT = Contender("torch.compile", ("pytorch.compiled",))
 CUDNN = Contender("cuDNN", ("pytorch.cudnn",))
+CUSPARSE = Contender("cuSPARSE", ("cusparse.generic",))
 STREAM_ROWS = {"copy": 1, "triad": 2, "read": 32}
 BANDWIDTH = Contender("bandwidth", tuple(f"kjit.{name}" for name in STREAM_ROWS))
 STAND_IN = Contender("a stand-in", ("kjit.stand_in",))
@@ -70,6 +84,20 @@ def tabulate_convs() -> Table:
     return Table(title, problems, Target(0.8, (CUDNN,)), 1, 2, sample=1, lack=lack)
 
 
+def sparse(text: str) -> Problem:
+    """The matrix is constant, and so stays in the cache if it fits. Then the vectors do too."""
+    spec = Spec.parse(text)
+    (given, output), dtype = SPARSE_VECTORS[spec.op], spec.keys.get("dtype", "f64")
+    is_cached = spec.keys["matrix"] in (*FILES, *CACHED_MATRICES)
+    return Problem(text, {given: dtype}, (output, dtype), TOLERANCES[dtype], is_cached=is_cached)
+
+
+def tabulate_sparse(title: str, specs: list[str], sample: str) -> Table:
+    specs = with_files(specs)
+    problems, target = list(map(sparse, specs)), Target(1.1, (CUSPARSE,))
+    return Table(title, problems, target, 1, 1.5, sample=specs.index(sample), lack=files_lacked())
+
+
 def shrink(problem: Problem) -> Problem:
     """For a rehearsal."""
     if problem.op == "gemm":
@@ -78,6 +106,8 @@ def shrink(problem: Problem) -> Problem:
 
 
 IMAGES = 32  # one would leave most of a GPU idle
+# Those that take under 25 MB as the tables use them, which is half of an H100's cache.
+CACHED_MATRICES = ("stencil5-200", "banded-10000", "powerlaw-50000", "stencil7-64", "banded-100000")
 DECODING_WEIGHTS = [(4096, 4096), (14336, 4096), (4096, 14336)]  # [n, k], as in a model of 8 billion parameters
 FUSED = gemm(4096, 4096, 4096, keys=f"epilogue='{GELU_RESIDUAL}'", fused=("bias", "residual"))
 
@@ -139,6 +169,8 @@ TABLES = {
         timing_weight=2,
         sample=2,
     ),
+    "spmv": tabulate_sparse("spmv, in f64 unless marked", SPMVS, "spmv matrix=powerlaw-300000 dtype=f32"),
+    "trsv": tabulate_sparse("trsv, in f64 unless marked", TRSVS, "trsv matrix=stencil27-64"),
 }
 
 

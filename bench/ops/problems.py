@@ -1,8 +1,9 @@
-"""The problems of the dense ops' tables, fixed before any tuning, for CPUs and GPUs alike."""
+"""The problems of the ops' tables, fixed before any tuning, for CPUs and GPUs alike."""
 
 from collections.abc import Callable
 
-from driver.data import middles_of_tenths, read_data
+from driver.data import data_path, middles_of_tenths, read_data
+from driver.session import Skipped
 
 from .spec import BIAS_RELU, Spec
 
@@ -89,3 +90,59 @@ def deepbench_convs() -> list[str]:
     specs = set(map(_deepbench_conv, read_data("shapes/deepbench_conv.csv")))
     ranked = sorted((flops, spec) for spec in specs if (flops := Spec.parse(spec).flops) < 10e9)
     return [spec for _, spec in middles_of_tenths(ranked)]
+
+
+SQUARE_FILES = [
+    "7pt_10x10x10",
+    "Erdos971",
+    "ani4",
+    "ani4_amd_chol",
+    "bcsstk13",
+    "ca-GrQc",
+    "cryg2500",
+    "plskz362",
+    "rajat01",
+    "west0479",
+]
+FILES = [*SQUARE_FILES, "Franz6_id1959_aug"]
+
+# A generated matrix's number is its rows, or the side of its grid. Each of these has nearly 50 million entries.
+LARGEST_SPMVS = [f"spmv matrix={name}" for name in ("stencil7-192", "powerlaw-3300000", "banded-1500000")]
+SPMV_STREAMS = [*LARGEST_SPMVS, "spmv matrix=stencil5-3160", "spmv matrix=stencil27-123 dtype=f32"]
+SPMVS = [
+    *(f"spmv matrix={name}" for name in FILES),
+    "spmv matrix=stencil5-200 dtype=f32",
+    "spmv matrix=banded-10000",
+    "spmv matrix=powerlaw-50000 trans=1",
+    "spmv matrix=powerlaw-300000 dtype=f32",
+    "spmv matrix=stencil27-64 symmetric=1",
+    *LARGEST_SPMVS,
+]
+
+UPPER_FILES = ("cryg2500", "rajat01")
+TRSVS = [
+    *(f"trsv matrix={name}{' uplo=upper' * (name in UPPER_FILES)}" for name in SQUARE_FILES),
+    "trsv matrix=stencil5-200 dtype=f32",
+    "trsv matrix=stencil5-1000 uplo=upper",
+    "trsv matrix=stencil7-64 trans=1",
+    "trsv matrix=powerlaw-300000 dtype=f32",
+    "trsv matrix=banded-100000",
+    "trsv matrix=stencil27-64",
+    "trsv matrix=powerlaw-2000000",
+    "trsv matrix=stencil7-230",
+]
+
+
+def files_lacked() -> str:
+    """Why the public matrices can't be had, if so."""
+    try:
+        for name in FILES:
+            data_path(f"mtx/{name}.mtx")
+    except Skipped as reason:
+        return str(reason)
+    return ""
+
+
+def with_files(specs: list[str]) -> list[str]:
+    """Those that can be had: all, or else the generated ones."""
+    return [spec for spec in specs if Spec.parse(spec).keys["matrix"] not in FILES] if files_lacked() else specs

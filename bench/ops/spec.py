@@ -10,6 +10,8 @@ Shape = tuple[int, ...]
 
 EPS = 1e-5
 BIAS_RELU = "relu(acc + bias)"
+SPARSE_VECTORS = {"spmv": ("x", "y"), "trsv": ("b", "x")}  # each op's input and output
+MATRIX_ARRAYS = ("matrix_offsets", "matrix_columns", "matrix_values")
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,21 @@ class Spec:
         return down, self.number(f"{key}_w", down)
 
     def shrunk(self, most: int) -> "Spec":
-        """With no extent over `most`."""
+        """With no extent over `most`; or with a matrix of a grid that has none."""
+        if "matrix" in self.keys:
+            return Spec(self.op, self.keys | {"matrix": f"stencil5-{most}"})
         sizes = {key: value for key, value in self.keys.items() if re.fullmatch(r"[mn]|groups|.*shape", key)}
         small = {key: ",".join(str(min(int(dim), most)) for dim in value.split(",")) for key, value in sizes.items()}
         return Spec(self.op, self.keys | small)
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.op in SPARSE_VECTORS
+
+    @property
+    def constants(self) -> tuple[str, ...]:
+        """The inputs that are given to the plan."""
+        return MATRIX_ARRAYS if self.is_sparse else tuple(self.keys.get("constant", "").split())
 
     @property
     def axes(self) -> Shape:
@@ -83,6 +96,8 @@ class Spec:
 
     @property
     def output(self) -> tuple[str, Shape]:
+        if self.is_sparse:
+            return SPARSE_VECTORS[self.op][1], (self.number("n" if self.op == "trsv" or self.number("trans") else "m"),)
         if self.op == "gemv":
             return "y", (self.number("m"),)
         shape = self.dims()
@@ -99,12 +114,19 @@ class Spec:
 
     @property
     def bytes(self) -> int:
-        """That must move, in f32: each array once."""
+        """That must move, in f32 unless sparse: each array once."""
+        if self.is_sparse:
+            n, nnz = self.number("n"), self.number("nnz")
+            m, value_bytes = self.number("m", n), 4 if self.keys["dtype"] == "f32" else 8
+            return 4 * (m + 1 + nnz) + value_bytes * (nnz + m + n)
         return 4 * sum(map(math.prod, [*self.inputs.values(), self.output[1]]))
 
     @property
     def flops(self) -> int:
-        """Of a window op, done directly."""
+        """Of a sparse op, with the mirror images beside a full diagonal; or of a window op, done directly."""
+        if self.is_sparse:
+            nnz = self.number("nnz")
+            return 2 * (2 * nnz - self.number("n") if self.number("symmetric") else nnz)
         each = 2 * math.prod(self.dims("filter_shape")[1:]) if self.op == "conv2d" else math.prod(self.window)
         return each * math.prod(self.output[1])
 

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .spec import BIAS_RELU, EPS, Shape, Spec
+from driver.session import BUILD
+
+from .matrix import TOLERANCES, SparseProblem
+from .spec import BIAS_RELU, EPS, MATRIX_ARRAYS, SPARSE_VECTORS, Shape, Spec
 
 Array = Any
 
@@ -29,9 +32,13 @@ class Entry:
     facts: dict[str, str]  # version, and whatever it chose
     fetch: Callable[[], object] = lambda: None  # brings a result that is elsewhere to the workload's `out`
     is_interpreted: bool = False  # then the time of the same call on tiny arrays is taken off
+    repeat: Callable[[int], object] | None = None  # makes so many calls from C
 
 
 class Workload:
+    tolerance = TOLERANCE
+    poison = math.nan  # what `out` holds before a turn
+
     def __init__(self, spec: Spec) -> None:
         self.spec, self._random = spec, np.random.default_rng(0)
         self._rooms: list[Array] = []
@@ -39,10 +46,10 @@ class Workload:
         self.out = self.allocate(spec.output[1])
         self._sample, self._want = self._refer()
 
-    def allocate(self, shape: Shape) -> Array:
+    def allocate(self, shape: Shape, dtype: Any = np.float32) -> Array:
         """An array that lives as long as the workload. Each starts a page, so all contenders' are placed alike."""
-        self._rooms.append(room := np.empty(math.prod(shape) + PAGE_BYTES // 4, np.float32))
-        return room[-room.ctypes.data % PAGE_BYTES // 4 :][: math.prod(shape)].reshape(shape)
+        self._rooms.append(room := np.empty(math.prod(shape) + PAGE_BYTES // 4, dtype))
+        return room[-room.ctypes.data % PAGE_BYTES // room.itemsize :][: math.prod(shape)].reshape(shape)
 
     def check(self) -> None:
         """Exits unless all of `out` is written, and a sample of it agrees with double precision."""
@@ -50,7 +57,7 @@ class Workload:
             raise SystemExit("wrong result: a value is NaN, infinite or unwritten")
         rms = np.sqrt(np.mean(self._want**2))
         error = np.max(np.abs(self.out[self._sample] - self._want) / (np.abs(self._want) + rms))
-        if not error <= TOLERANCE:
+        if not error <= self.tolerance:
             raise SystemExit(f"wrong result: a value is off by {error:.3g} of its size")
 
     def _fill(self, name: str, shape: Shape) -> Array:
@@ -84,6 +91,34 @@ class Workload:
         rows = np.unique(self._choose(len(self.out), SAMPLED_ROWS))
         wide = {name: (each[rows] if each.ndim > 1 else each).astype(np.float64) for name, each in arrays.items()}
         return rows, _along_rows(spec, wide)
+
+
+class SparseWorkload(Workload):
+    """`named` is the table's spec, and `spec` is kjit's. Every result is checked."""
+
+    poison = 1e30  # MKL's optimised solves can multiply what `out` held by zero, which keeps a NaN
+
+    def __init__(self, named: Spec) -> None:
+        self.named, self.problem = named, SparseProblem(named, BUILD / "libmatrices.so")
+        self.spec, self._rooms = self.problem.spec, []
+        dtype = self.spec.keys["dtype"]
+        self.tolerance, self._real = TOLERANCES[dtype], np.float32 if dtype == "f32" else np.float64
+        given, want = self.problem.draw_vectors()
+        self.matrix, self.given = list(map(self._place, self.problem.stored.arrays.values())), self._place(given)
+        self.inputs = dict(zip(MATRIX_ARRAYS, self.matrix, strict=True)) | {SPARSE_VECTORS[named.op][0]: self.given}
+        self.out = self.allocate(self.spec.output[1], self._real)
+        self._sample, self._want = ..., np.asarray(want)
+
+    def expand(self) -> list[Array]:
+        """As `matrix`, but already transposed or with its mirror images."""
+        if self.problem.expanded is self.problem.stored:
+            return self.matrix
+        return list(map(self._place, self.problem.expanded.arrays.values()))
+
+    def _place(self, items: Any) -> Array:
+        placed = self.allocate((len(items),), np.int32 if items.typecode == "i" else self._real)
+        placed[:] = np.asarray(items)
+        return placed
 
 
 def _along_rows(spec: Spec, arrays: dict[str, Array]) -> Array:

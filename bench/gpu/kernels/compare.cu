@@ -3,7 +3,7 @@
 #pragma kjit op compare
 #pragma kjit size n
 #pragma kjit size parts
-#pragma kjit option dtype = [f32, f16, bf16]
+#pragma kjit option dtype = [f32, f64, f16, bf16]
 #pragma kjit scalar slack: f32
 #pragma kjit in got: dtype[n]
 #pragma kjit in want: dtype[n]
@@ -16,7 +16,8 @@ KERNEL(256) compare(const item *got, const item *want, f32 *found, i64 n, i64 pa
 {
     f32 most = 0, squares = 0;
     for (i64 i = place_in_grid(); i < n; i += parts) {
-        f32 wanted = widen(want[i]), excess = fabsf(widen(got[i]) - wanted) - slack * fabsf(wanted);
+        wide wanted = widen(want[i]);
+        f32 excess = fabsf(widen(got[i]) - wanted) - slack * fabsf(wanted);
         most = fmaxf(most, excess == excess ? excess : f32_from_bits(0x7f800000));
         squares += wanted * wanted;
     }

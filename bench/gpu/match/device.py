@@ -1,5 +1,6 @@
 """The CUDA driver and kjit's public API, through ctypes, in the first GPU's primary context."""
 
+from array import array
 from collections.abc import Callable
 from ctypes import CDLL, byref, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
 from pathlib import Path
@@ -18,6 +19,7 @@ class Device:
     """All work goes to `stream`. Whatever is created is released by the process's exit."""
 
     def __init__(self, programs: Path) -> None:
+        self.programs = programs
         self._kjit = CDLL(str(programs / "libkjit.so"))
         self._kjit.kjit_error.restype = self._kjit.kjit_version.restype = c_char_p
         self.version: str = self._kjit.kjit_version().decode()
@@ -47,6 +49,14 @@ class Device:
         address = c_void_p()
         self.cuda("cuMemAlloc_v2", byref(address), c_size_t(size))
         return address.value or 0
+
+    def upload(self, items: "array[int] | array[float]") -> int:
+        """To new memory."""
+        host, count = items.buffer_info()
+        address = self.allocate(size := count * items.itemsize)
+        self.cuda("cuMemcpyHtoDAsync_v2", c_void_p(address), c_void_p(host), c_size_t(size), self.stream)
+        self.wait()
+        return address
 
     def poison(self, address: int, size: int) -> None:
         """All ones are a NaN in every float dtype."""

@@ -2,12 +2,14 @@
 
 import math
 import time
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 from statistics import median
 
 from driver.session import BenchError
+from ops.matrix import Matrix, SparseProblem
 
 from ..problem import ITEM_BYTES, Problem, kernel
 from .device import Arrays, Device, Event, Launch, Plan
@@ -35,27 +37,16 @@ class Entry:
 
 class Field:
     def __init__(self, device: Device, problem: Problem) -> None:
-        self.device, self.problem = device, problem
+        self.device, self.problem, self.sparse = device, problem, problem.make_sparse(device.programs)
         self._output, dtype = problem.output
-        reference = Plan(device, problem.spec_with(problem.reference))
-        self.bytes = {name: int(reference.number(f"bytes.{name}")) for name in [*problem.inputs, self._output]}
-
-        # Calls go round equal sets of arrays, so that none finds its own in the cache. All share what is constant.
-        count = min(MOST_SETS, max(2, math.ceil(CACHES_ROTATED * device.cache_bytes / sum(self.bytes.values()))))
-        count = 1 if problem.is_cached else count
-        constants = {name: device.allocate(self.bytes[name]) for name in problem.keys.get("constant", "").split()}
-        self.sets = [
-            {name: constants.get(name) or device.allocate(size) for name, size in self.bytes.items()}
-            for _ in range(count)
-        ]
-        self._order, self._latest = cycle(range(count)), 0
-        self._fill_inputs()
+        self.bytes: dict[str, int] = {}
+        self.constants: Arrays = {}
+        self.sets: list[Arrays] = []
+        self._want = self._set_up_sparse(self.sparse) if self.sparse else self._set_up_dense()
+        self._order, self._latest = cycle(range(len(self.sets))), 0
         device.wait()
-        self.plan = Plan(device, problem.spec, constants, problem.cache_option)
+        self.plan = Plan(device, self.problem.spec, self.constants, problem.cache_option)
 
-        self._want = device.allocate(self.bytes[self._output])
-        device.poison(self._want, self.bytes[self._output])
-        reference.bind(self.sets[0] | {self._output: self._want})()
         self._results = self.bytes[self._output] // ITEM_BYTES[dtype]
         keys = f"n={self._results} parts={PARTS} dtype={dtype} slack={problem.tolerance}"
         self._compare, self._scratch = Plan(device, f"{kernel('compare')} {keys}"), device.allocate(8 * PARTS)
@@ -96,6 +87,47 @@ class Field:
             raise BenchError(fault)
         _, best = min(passed, key=lambda timed: timed[0])
         return replace(best, facts=best.facts | {"candidates": f"{len(passed)} of {len(entries)} passed"})
+
+    def upload_matrix(self, matrix: Matrix) -> Arrays:
+        return {name: self._upload(items) for name, items in matrix.arrays.items()}
+
+    def _upload(self, items: "array[int] | array[float]") -> int:
+        is_narrowed = items.typecode == "d" and self.problem.output[1] == "f32"
+        return self.device.upload(array("f", items) if is_narrowed else items)
+
+    def _count_sets(self, set_bytes: float) -> int:
+        """Calls go round equal sets of arrays, so that none finds its own in the cache. All share what is constant."""
+        if self.problem.is_cached:
+            return 1
+        return min(MOST_SETS, max(2, math.ceil(CACHES_ROTATED * self.device.cache_bytes / set_bytes)))
+
+    def _set_up_dense(self) -> int:
+        """Makes the arrays, and gives the address of the right result, which is kjit's reference's."""
+        device, problem = self.device, self.problem
+        reference = Plan(device, problem.spec_with(problem.reference))
+        self.bytes = {name: int(reference.number(f"bytes.{name}")) for name in [*problem.inputs, self._output]}
+        self.constants = {name: device.allocate(self.bytes[name]) for name in problem.keys.get("constant", "").split()}
+        self.sets = [
+            {name: self.constants.get(name) or device.allocate(size) for name, size in self.bytes.items()}
+            for _ in range(self._count_sets(sum(self.bytes.values())))
+        ]
+        self._fill_inputs()
+        want = device.allocate(self.bytes[self._output])
+        device.poison(want, self.bytes[self._output])
+        reference.bind(self.sets[0] | {self._output: want})()
+        return want
+
+    def _set_up_sparse(self, sparse: SparseProblem) -> int:
+        """The same, with the host's result: a plain solve is serial, and so too slow on a GPU."""
+        self.problem = replace(self.problem, spec=str(sparse.spec))
+        [name], (given, want) = self.problem.inputs, sparse.draw_vectors()
+        self.bytes = {self._output: len(want) * ITEM_BYTES[self.problem.output[1]]}
+        self.constants = self.upload_matrix(sparse.stored)
+        self.sets = [
+            {name: self._upload(given), self._output: self.device.allocate(self.bytes[self._output])}
+            for _ in range(self._count_sets(sparse.spec.bytes))
+        ]
+        return self._upload(want)
 
     def _fill_inputs(self) -> None:
         for seed, (name, dtype) in enumerate(self.problem.inputs.items()):

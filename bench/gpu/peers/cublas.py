@@ -1,22 +1,19 @@
-"""cuBLAS and cuBLASLt. They are opened at run time, so that a packed folder suits any toolkit from CUDA 11 on."""
+"""cuBLAS and cuBLASLt."""
 
-from ctypes import CDLL, Structure, byref, c_float, c_int, c_int64, c_size_t, c_uint64, c_void_p, sizeof
+from ctypes import Structure, byref, c_float, c_int, c_int64, c_size_t, c_uint64, c_void_p, sizeof
 from functools import partial
 from typing import NamedTuple
 
-from driver.session import BenchError
-
-from .. import toolkit
 from ..match.device import Arrays, Launch
-from ..match.field import Absent, Entry, Field
+from ..match.field import Entry, Field
 from ..problem import Problem
 from .kjit import fastest_with_epilogue
+from .library import DATA_TYPES, Library
 
 WORKSPACE_BYTES = 256 << 20  # eight times what NVIDIA advises for Hopper
 MOST_CANDIDATES = 64
 
-# From library_types.h, cublas_api.h and cublasLt.h.
-DATA_TYPES = {"f32": 0, "f16": 2, "bf16": 14}
+# From cublas_api.h and cublasLt.h.
 COMPUTE_32F = 68  # never TF32, in the default math mode
 GEMM_DEFAULT = -1
 DESC_TRANSA, DESC_TRANSB = 3, 4
@@ -49,32 +46,6 @@ def transposed(problem: Problem) -> tuple[Matrix, Matrix, Matrix]:
     """b, a and c, since cuBLAS is asked for c' = b' a'."""
     m, n, k, ta, tb = (int(problem.keys.get(key, 0)) for key in ("m", "n", "k", "ta", "tb"))
     return Matrix(k, n, 1) if tb else Matrix(n, k), Matrix(m, k, 1) if ta else Matrix(k, m), Matrix(n, m)
-
-
-class Library:
-    def __init__(self, name: str) -> None:
-        for path in [f"lib{name}.so.13", f"lib{name}.so.12", *map(str, toolkit.find(f"lib*/lib{name}.so.1[1-9]"))]:
-            try:
-                self._library = CDLL(path)
-                return
-            except OSError:
-                continue
-        raise Absent(f"lib{name}.so is neither on the loader's path nor under $CUDA_HOME")
-
-    def __call__(self, function: str, *args: object) -> None:
-        if status := getattr(self._library, function)(*args):
-            raise BenchError(f"{function} failed with cuBLAS status {status}")
-
-    def create(self, function: str, *args: object) -> c_void_p:
-        handle = c_void_p()
-        self(function, byref(handle), *args)
-        return handle
-
-    def version(self, get_property: str) -> str:
-        parts = [c_int() for _ in range(3)]
-        for kind, part in enumerate(parts):
-            self(get_property, kind, byref(part))
-        return ".".join(str(part.value) for part in parts)
 
 
 def gemm(field: Field) -> Entry:

@@ -18,7 +18,9 @@ copy = triad = read = plan  # each at a problem of its own
 def stand_in(field: Field) -> Entry:
     """Plays a library in a rehearsal."""
     if field.problem.op != "gemm":
-        return field.enter(Plan(field.device, field.problem.spec_with("variant=reference")).bind, version="reference")
+        constants = field.constants if field.sparse else None
+        reference = Plan(field.device, field.problem.spec_with("variant=reference"), constants)
+        return field.enter(reference.bind, version="reference")
     product = Plan(field.device, field.problem.spec_with("variant=reference epilogue=acc"))
 
     def bind(arrays: Arrays) -> Launch:

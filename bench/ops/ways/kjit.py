@@ -1,13 +1,14 @@
 """kjit, through its public API. BENCH_PLAN_OPTIONS holds the options of the plan."""
 
 import os
-from ctypes import CDLL, byref, c_char_p, c_void_p
+from ctypes import CDLL, byref, c_char_p, c_double, c_void_p
 from functools import partial
 
 from driver.session import BUILD
 
 from ..api import list_arguments
 from ..workload import Entry, Workload
+from .loops import enter_loop
 
 KJIT = CDLL(str(BUILD / "kjit/libkjit.so"))
 KJIT.kjit_error.restype = KJIT.kjit_version.restype = c_char_p
@@ -24,7 +25,7 @@ def plan(workload: Workload) -> Entry:
     for name, shape in spec.zeros.items():
         (zeros := workload.allocate(shape)).fill(0)
         arrays[name] = zeros.ctypes.data
-    constants = {name: arrays.pop(name) for name in list(arrays) if name == spec.keys.get("constant")}
+    constants = {name: arrays.pop(name) for name in spec.constants}
     require(KJIT.kjit_open(None, byref(context)))
     options = os.environb.get(b"BENCH_PLAN_OPTIONS")
     require(KJIT.kjit_plan_create(context, str(spec).encode(), options, *list_arguments(constants), byref(handle)))
@@ -34,6 +35,13 @@ def plan(workload: Workload) -> Entry:
         require(KJIT.kjit_plan_text(handle, key.encode(), byref(answer)))
         return (answer.value or b"").decode()
 
-    run = partial(KJIT.kjit_run, handle, *list_arguments(arrays), None)
+    args = list_arguments(arrays)
+    run = partial(KJIT.kjit_run, handle, *args, None)
     require(run())
-    return Entry(run, {"version": KJIT.kjit_version().decode(), "origin": ask("origin"), "config": ask("config")})
+    facts = {"version": KJIT.kjit_version().decode(), "origin": ask("origin"), "config": ask("config")}
+    if not spec.is_sparse:
+        return Entry(run, facts)
+    for key in "prepare_ms", "prepared_bytes", "workspace_bytes":
+        require(KJIT.kjit_plan_number(handle, key.encode(), byref(number := c_double())))
+        facts[key] = f"{number.value:.12g}"
+    return enter_loop("kjit", [KJIT.kjit_run, handle, *args], facts)
