@@ -133,7 +133,7 @@ START_TEST(bad_constant_is_named)
     }
     assert_fails(kjit_plan_create(ctx, GEMM(32), NULL, NULL, 1, &plan), KJIT_ERROR_INPUT, "'constants' is null");
     assert_fails(kjit_plan_create(ctx, GEMM(32) " constant=b", NULL, NULL, 0, &plan), KJIT_ERROR_INPUT,
-                 "'b': the spec makes it constant");
+                 "'b': it is constant");
 }
 
 void add_tests(TCase *tests)

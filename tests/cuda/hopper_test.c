@@ -106,7 +106,7 @@ static const struct {
     {"tensor_map(x) dims(n) box(4) swizle(32)", "", "unknown clause 'swizle' (did you mean 'swizzle'?)"},
     {"tensor_map(z) dims(n) box(4)", "", "unknown name 'z'"},
     {"tensor_map('xx') dims(n) box(4)", "", "unknown array 'xx'"},
-    {"tensor_map(n) dims(n) box(4)", "", "takes an array or the name of one, not an integer"},
+    {"tensor_map(n) dims(n) box(4)", "", "expected an array or the name of one, not an integer"},
     {"tensor_map(x) dims(-1) box(4)", "", "dims(...) must not be negative"},
     {"tensor_map(x + 4) dims(n) box(4)", "", "argument 1 of 'idle': the tensor takes 304 elements, and 'x' has 300"},
     {"tensor_map(x) dims(n) box(260)", "", "argument 1 of 'idle': a box's dims must be 1 to 256, not 260"},

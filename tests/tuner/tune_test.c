@@ -207,10 +207,10 @@ START_TEST(large_problem_is_verified_from_a_sample_across_searches)
 }
 END_TEST
 
-/* A past in which the default was the best of 70. */
+/* A past in which the default was the best of 70. The space must be larger than that for any width of vector. */
 static fixture *fixture_with_no_gains(void)
 {
-    fixture *test = fixture_of_spec("gemm m=32 n=32 k=32");
+    fixture *test = fixture_of_spec("gemm m=96 n=96 k=96");
     kj_search *search;
     assert_ok(kj_search_create(arena, &test->space, KJ_RANDOM, 0, &search));
     for (int i = 0; i < 70; i++) {
