@@ -86,6 +86,7 @@ static const struct {
      {{0, 1, 3, 5}, {0, 0, 1, 2, 1}, {2, 1, 4, 0, 3}},
      "row 2 has a zero pivot (row 3, counting from 1)"},
     {TRSV, {{0, 1, 3, 5}, {0, 1, 1, 2, 1}, {2, -4, 4, 5, 3}}, "row 1 has a zero pivot"},
+    {TRSV, {{0, 1, 3, 5}, {0, 0, 1, 0, 1}, {0, 1, 1, 1, 1}}, "row 0 has a zero pivot"},
 };
 
 START_TEST(bad_matrix_is_refused_when_the_plan_is_made)
