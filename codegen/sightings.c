@@ -1,5 +1,7 @@
 #include "codegen/sightings.h"
 
+#include "base/expr/tree.h"
+
 #include <inttypes.h>
 
 typedef struct inference {
@@ -58,8 +60,19 @@ static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
            (seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count);
 }
 
-/* Learns a size from the files that have it by itself as a dimension. The least counts, as the others may be padded;
- * but an optional dim of 1 yields to any other, as it may be repeated. */
+/* What a bound dimension adds to a size, as m + 1 does. Negative if it is not of that form, or the size itself. */
+static int64_t excess_over(const kj_expr *dim, const char *size)
+{
+    bool is_sum = dim->kind == KJ_EXPR_APPLY && dim->arg_count == 2 && kj_same(dim->function->name, "+") &&
+                  dim->args[1]->kind == KJ_EXPR_CONSTANT && dim->args[1]->value.kind == KJ_INT;
+    const kj_expr *base = is_sum ? dim->args[0] : dim;
+    if (base->kind != KJ_EXPR_SLOT || !kj_same(base->name, size))
+        return -1;
+    return is_sum ? dim->args[1]->value.integer : 0;
+}
+
+/* Learns a size from the files that have it as a dimension, but for a constant. The least counts, as the others may be
+ * padded; but an optional dim of 1 yields to any other, as it may be repeated. */
 static kjit_status learn_size(inference *in, const kj_scope *scope, const char *name)
 {
     const kj_sighting *source = NULL;
@@ -73,12 +86,15 @@ static kjit_status learn_size(inference *in, const kj_scope *scope, const char *
             if (status == KJIT_ERROR_INPUT)
                 continue; /* it may need a size that is still to be learnt */
             KJ_TRY(status);
+            int64_t excess = excess_over(dim, name);
+            if (excess < 0 || excess > seen->shape.dims[i])
+                continue;
+            int64_t size = seen->shape.dims[i] - excess;
             bool is_repeatable = seen->shape.dims[i] == 1 && array->dims.count - rank + i < array->optional_dims;
-            bool is_better = !source || (!is_repeatable && (yields || seen->shape.dims[i] < least));
-            if (dim->kind == KJ_EXPR_SLOT && kj_same(dim->name, name) && is_better) {
+            if (!source || (!is_repeatable && (yields || size < least))) {
                 yields = is_repeatable;
                 source = seen;
-                least = seen->shape.dims[i];
+                least = size;
             }
         }
     }

@@ -45,6 +45,7 @@ static const row INFERRED[] = {
     {"saxpy.cl", "y=[f32,7]", "saxpy.cl n=7"},
     {"saxpy.cl n=0", "x=[f32,0] y=[f32,0]", "saxpy.cl n=0"},
     {"t.cl", "ends=[i32,4] triangle=[f32,6] pairs=[f32,3,2]", "t.cl n=3"},
+    {"t.cl", "ends=[i32,4]", "t.cl n=3"},
     {"gemm", "a=[f32,2,3] b=[f32,3,4]", "gemm m=2 n=4 k=3"},
     {"gemm", "a=[f64,2,0] b=[f64,0,4] c=[f64,2,4]", "gemm m=2 n=4 k=0 dtype=f64"},
     {"gemm n=4", "a=[f32,2,3]", "gemm m=2 n=4 k=3"},
@@ -106,7 +107,7 @@ static const row REFUSED[] = {
     {"saxpy.cl", "x=[f64,7]", "saxpy.cl: 'x.npy' holds f64[7], but x must be f32[7]"},
     {"saxpy.cl", "x=[f32,7,1]", "saxpy.cl: 'x.npy' has shape [7, 1], but x has the dimensions [n]"},
     {"saxpy.cl", "X=[f32,7]", "saxpy.cl: unknown array 'X' (did you mean 'x'?)"},
-    {"t.cl", "ends=[i32,4]", "t.cl: the size 'n' is missing"},
+    {"t.cl", "triangle=[f32,6]", "t.cl: the size 'n' is missing"},
     {"t.cl step=2", "pairs=[f32,3,4]", "t.cl: 'pairs.npy' holds f32[3, 4], but pairs must be f32[3, 2]"},
     {"gemm", "a=[f32,2,3] b=[f32,5,4]",
      "gemm: 'b.npy' holds f32[5, 4], but b must be f32[3, 4] (dtype=f32 from 'a.npy', batch=1, tb=0, "
