@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "codegen/outline.h"
+#include "tuner/fill.h"
 
 #include <math.h>
 
@@ -270,6 +271,7 @@ static kjit_status prepare(campaign *self, size_t bucket_count)
     chooser->request = &self->of_plans;
     self->trials_hash = kj_problem_key(chooser->problem, chooser->facts, self->request).template_hash;
     brief_tuner(self, bucket_count);
+    KJ_TRY(kj_fill_matrices(chooser->arena, chooser->problem, self->request->seed, self->inputs));
     return kj_search_key(chooser->arena, chooser->problem, chooser->facts, &self->of_plans, &self->key);
 }
 

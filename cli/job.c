@@ -200,6 +200,7 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
         job->request.level = KJ_INSTANT;
     job->bf16_carrier = KJ_F32;
     job->request.inputs = job->inputs;
+    KJ_TRY(kj_fill_matrices(call->arena, job->problem, job->request.seed, job->inputs));
     KJ_EACH (given, givens)
         KJ_TRY(take_given(job, given));
     KJ_TRY(add_features(job));
@@ -260,7 +261,7 @@ static kjit_status fill_buffer(const kj_job *job, size_t index, kjit_buffer *buf
 {
     const kj_argument *argument = &job->problem->arguments.items[index];
     const kj_array *array = &argument->array;
-    if (job->files[index])
+    if (job->inputs[index].data)
         return kjit_buffer_write(buffer, 0, job->inputs[index].data, array->bytes);
     if (!is_read(job, index))
         return kj_device_fill(job->ctx->device, buffer->memory, 0, array->bytes);

@@ -17,3 +17,7 @@ kjit_status kj_fill_array(const kj_array *array, kj_fill fill, uint64_t seed, vo
 /* If `array` is of floats and has `tuning_bits`, rounds its values to multiples of a power of two, at most 2^bits of
  * which span twice their root mean square or more. Those beyond are clamped, and what is not finite is left alone. */
 void kj_round_for_tuning(const kj_array *array, void *values);
+
+/* Adds to `inputs`, which has a place for each argument, the values of each sparse matrix that has only its structure
+ * there. A fill can't see a structure, and a solve would overflow on its values; these have a dominant diagonal. */
+kjit_status kj_fill_matrices(kj_arena *arena, const kj_problem *problem, uint64_t seed, kj_blob *inputs);

@@ -1,5 +1,6 @@
 #include "tuner/lab.h"
 
+#include "base/exam.h"
 #include "tuner/fitness.h"
 #include "tuner/setup.h"
 
@@ -336,17 +337,18 @@ kjit_status kj_lab_binary(kj_lab *lab, const kj_candidate *candidate, kj_arena *
     return KJIT_OK;
 }
 
-/* A user's kernel may need its inputs to make sense. A built-in op takes any, unless it says how to fill them. */
+/* A user's kernel may need its inputs to make sense. A built-in op takes its fills; but formulas are slow, and
+ * inputs too large for an exam stay out of the store anyway. */
 static bool may_replace_inputs(const kj_tuning *tuning)
 {
     const kj_problem *problem = tuning->problem;
-    bool has_any = false;
+    bool has_formula = false;
+    size_t bytes = 0;
     for (size_t i = 0; tuning->inputs && i < problem->arguments.count; i++) {
-        if (tuning->inputs[i].data && problem->arguments.items[i].fill.formula)
-            return false;
-        has_any |= tuning->inputs[i].data != NULL;
+        has_formula |= tuning->inputs[i].data && problem->arguments.items[i].fill.formula;
+        bytes += tuning->inputs[i].bytes;
     }
-    return has_any && problem->op->is_builtin;
+    return problem->op->is_builtin && bytes && (!has_formula || bytes <= KJ_MAX_EXAM_BYTES);
 }
 
 kjit_status kj_lab_exam(kj_lab *lab, const kj_candidate *winner, kj_arena *arena, kj_blob *out)

@@ -79,6 +79,7 @@ void kj_setup_write(kj_text *wire, const kj_setup *setup)
     for (size_t i = 0; i < setup->array_count; i++) {
         kj_put_array(wire, &setup->arrays[i]);
         put_fill(wire, setup->fills[i]);
+        kj_put_int(wire, setup->is_given[i]);
         put_margin(wire, setup->margins[i]);
     }
     for (size_t i = 0; i < setup->case_count; i++)
@@ -100,6 +101,7 @@ kjit_status kj_setup_read(kj_reader *wire, kj_setup *out)
     for (size_t i = 0; i < out->array_count; i++) {
         out->arrays[i] = kj_get_array(wire);
         out->fills[i] = get_fill(wire);
+        out->is_given[i] = kj_get_int(wire);
         out->margins[i] = get_margin(wire);
     }
     for (size_t i = 0; i < out->case_count; i++)

@@ -37,6 +37,7 @@ typedef struct kj_setup {
     size_t array_count, scalar_count, case_count;
     kj_array arrays[KJ_MAX_BUFFERS];
     kj_fill fills[KJ_MAX_BUFFERS];
+    bool is_given[KJ_MAX_BUFFERS]; /* by an order that follows, so that its fill is not needed */
     kj_margin margins[KJ_MAX_BUFFERS];
     kj_case cases[KJ_MAX_CASES];
 } kj_setup;

@@ -114,8 +114,8 @@ kjit_status kj_setup_make(kj_arena *arena, const kj_tuning *tuning, const kj_rec
         const kj_argument *argument = &problem->arguments.items[i];
         out->arrays[i] = argument->array;
         out->margins[i] = argument->margin;
-        if (!tuning->inputs || !tuning->inputs[i].data)
-            out->fills[i] = argument->fill;
+        out->fills[i] = argument->fill;
+        out->is_given[i] = tuning->inputs && tuning->inputs[i].data;
         if (kj_tuning_expects_any(tuning)) /* which are the results of the inputs as they are */
             out->arrays[i].tuning_bits = 0;
     }

@@ -89,7 +89,8 @@ static kjit_status make_data(kj_rig *rig, size_t index)
     const kj_array *array = &rig->setup->arrays[index];
     rigged_array *rigged = &rig->arrays[index];
     KJ_NEED(rigged->pristine = kj_alloc(rig->arena, array->bytes, 1));
-    KJ_TRY(kj_fill_array(array, rig->setup->fills[index], rig->setup->seed, rigged->pristine));
+    if (!rig->setup->is_given[index])
+        KJ_TRY(kj_fill_array(array, rig->setup->fills[index], rig->setup->seed, rigged->pristine));
     if (affords_spares(rig))
         KJ_TRY(kj_device_alloc(rig->device, array->bytes, &rigged->spare));
     return settle_data(rig, index);
@@ -174,7 +175,7 @@ kjit_status kj_rig_refill(kj_rig *rig)
         if (!rig->arrays[i].is_given)
             continue;
         rig->arrays[i].is_given = false;
-        kj_fill_random(&rig->setup->arrays[i], rig->setup->seed, rig->arrays[i].pristine);
+        KJ_TRY(kj_fill_array(&rig->setup->arrays[i], rig->setup->fills[i], rig->setup->seed, rig->arrays[i].pristine));
         KJ_TRY(settle_data(rig, i));
     }
     return KJIT_OK;
@@ -406,7 +407,7 @@ static kjit_status examine_array(const kj_rig *rig, size_t index, size_t case_in
         .array = is_own ? *answer->array : rig->setup->arrays[index],
         .content = answer->before ? content : KJ_CONTENT_POISON,
         .state = kj_fill_stream(answer->array, rig->setup->seed).state,
-        .formula = fill.formula ? fill.formula : "",
+        .formula = fill.formula && content == KJ_CONTENT_FILLED ? fill.formula : "",
     };
     return answer->want ? kj_answer_sample(arena, answer, out) : KJIT_OK;
 }
