@@ -1,6 +1,7 @@
 #include "api/request.h"
 
 #include "api/options.h"
+#include "codegen/features.h"
 
 enum {
     DEFAULT_BUDGET_MS = 30000,
@@ -103,6 +104,7 @@ kj_store_key kj_problem_key(const kj_problem *problem, const kj_facts *facts, co
         .family = problem->family,
         .sizes = problem->sizes.items,
         .size_count = problem->sizes.count,
+        .features = kj_feature_bits(problem),
         .flops = problem->flops,
         .bytes = problem->bytes,
         .file = problem->op->is_builtin ? NULL : problem->op->files.items[0],

@@ -79,3 +79,30 @@ const kj_decl *kj_unfounded_feature(const kj_problem *problem, const kj_blob *in
             return decl;
     return NULL;
 }
+
+static bool is_feature(const kj_op *op, const char *name)
+{
+    const kj_decl *decl = kj_op_find_decl(op, KJ_DECL_SIZE, name);
+    return decl && kj_decl_is_feature(decl);
+}
+
+uint64_t kj_feature_bits(const kj_problem *problem)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < problem->size_bounds.count && i < 64; i++)
+        bits |= (uint64_t)is_feature(problem->op, problem->size_bounds.items[i].name) << i;
+    return bits;
+}
+
+bool kj_is_spec_with_features(const kj_problem *problem, const char *spec)
+{
+    KJ_SCRATCH(scratch);
+    kj_words words = {0};
+    kj_text rest = {.arena = &scratch};
+    if (kj_words_split(&scratch, spec, &words) != KJIT_OK)
+        return false;
+    KJ_EACH (word, words)
+        if (!word->key || !is_feature(problem->op, word->key) || kj_words_find(problem->keys, word->key))
+            kj_text_add_word(&rest, word->key, word->value);
+    return kj_text_string(&rest) && kj_same(rest.data, problem->text);
+}

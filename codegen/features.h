@@ -12,3 +12,9 @@ kjit_status kj_problem_with_features(kj_arena *arena, const kj_blob *inputs, con
 /* A feature that the problem claims for an array that is not among `inputs`, or null. A search on that array's fill
  * would keep its winner as another array's. */
 const kj_decl *kj_unfounded_feature(const kj_problem *problem, const kj_blob *inputs);
+
+/* A bit for each of the problem's first 64 `sizes` that is a feature. */
+uint64_t kj_feature_bits(const kj_problem *problem);
+
+/* Whether `spec` is the problem's own spelling, with any features added that it leaves out. */
+bool kj_is_spec_with_features(const kj_problem *problem, const char *spec);

@@ -30,12 +30,23 @@ static void offer(shortlist *list, neighbour offered)
     list->items[at] = offered;
 }
 
+/* Data with a feature over 16 times another's wants another algorithm. A feature of 0 is unknown. */
+static bool is_unlike(int64_t feature, int64_t other)
+{
+    return feature && other && fabs(kj_size_scale(feature) - kj_size_scale(other)) > 4;
+}
+
 static double distance(const kj_store_key *key, kj_blob sizes)
 {
     kj_reader wire = {.rest = sizes};
     double sum = 0;
-    for (size_t i = 0; i < key->size_count; i++)
-        sum += fabs(kj_size_scale(kj_get_int(&wire)) - kj_size_scale(key->sizes[i]));
+    uint64_t features = key->features;
+    for (size_t i = 0; i < key->size_count; i++, features >>= 1) {
+        int64_t size = kj_get_int(&wire);
+        if (features & 1 && is_unlike(size, key->sizes[i]))
+            return INFINITY;
+        sum += fabs(kj_size_scale(size) - kj_size_scale(key->sizes[i]));
+    }
     return wire.failed || wire.rest.bytes ? INFINITY : sum;
 }
 

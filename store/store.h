@@ -54,6 +54,7 @@ typedef struct kj_store_key {
     const char *family;
     const int64_t *sizes;
     size_t size_count;
+    uint64_t features;   /* a bit for each size that is one */
     double flops, bytes; /* unknown unless above 0 */
 
     const char *file; /* the path of a user's template, or null */

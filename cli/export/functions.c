@@ -1,6 +1,7 @@
 #include "cli/export/functions.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_SIZES = 64, MAX_NAME_LENGTH = 64, HASH_DIGITS = 6 };
@@ -75,6 +76,30 @@ static int compare_rows(const void *left, const void *right, void *user)
     }
     int order = compare_numbers(volumes[0], volumes[1]);
     return order ? order : compare_numbers((double)places[0], (double)places[1]);
+}
+
+static bool takes_same_sizes(const kj_typed *function, const kj_outline *a, const kj_outline *b)
+{
+    for (size_t i = 0; i < a->sizes.count; i++) {
+        const kj_outline_size *x = &a->sizes.items[i], *y = &b->sizes.items[i];
+        if (function->sizes >> i & 1 && (x->least != y->least || x->most != y->most))
+            return false;
+    }
+    return true;
+}
+
+/* A function takes no features, so of the rows that differ only in those, the first is found. */
+static void warn_of_hidden_rows(const kj_catalog *catalog, const kj_typed *function)
+{
+    const kj_outline *found = NULL;
+    KJ_EACH (place, function->groups) {
+        const kj_outline *row = &catalog->groups.items[*place].picks->outline;
+        if (found && takes_same_sizes(function, found, row))
+            fprintf(stderr, "warning: calls can't tell '%s' from '%s', and prefer the first; export one by its spec\n",
+                    found->problem, row->problem);
+        else
+            found = row;
+    }
 }
 
 /* ---- Names ---- */
@@ -191,6 +216,7 @@ static kjit_status add_functions(kj_arena *arena, const size_t *places, size_t c
         if (function.groups.count > 1)
             qsort_r(function.groups.items, function.groups.count, sizeof(size_t), compare_rows,
                     &(row_order){out, &function});
+        warn_of_hidden_rows(out, &function);
         KJ_TRY(name_function(arena, &function));
         KJ_NEED(KJ_PUSH(arena, &out->functions, function));
     }

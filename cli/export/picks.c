@@ -2,6 +2,7 @@
 #include "cli/export/export.h"
 
 #include "cli/spec.h"
+#include "codegen/features.h"
 #include "codegen/outline.h"
 
 #include <stdlib.h>
@@ -96,12 +97,15 @@ static kjit_status add_pick(kj_export *export, kj_blob outline, const char *file
 }
 
 /* With a user's template at hand, the winners of its other versions are passed over, and counted. */
-static kjit_status add_winners(kj_export *export, const kj_op *op, const char *spec, size_t *outdated)
+static kjit_status add_winners(kj_export *export, const kj_op *op, const kj_problem *only, size_t *outdated)
 {
     kj_listed_winners winners = {0};
+    bool has_features = only && kj_feature_bits(only);
+    const char *spec = only && !has_features ? only->text : NULL;
     KJ_TRY(kj_store_winners(export->store, op ? op->name : NULL, spec, export->arena, &winners));
     KJ_EACH (listed, winners) {
-        if ((export->backend && !kj_same(listed->backend, export->backend)) ||
+        if ((has_features && !kj_is_spec_with_features(only, listed->problem.spec)) ||
+            (export->backend && !kj_same(listed->backend, export->backend)) ||
             (export->model && !kj_same(listed->model, export->model)))
             continue;
         bool is_given = op && !op->is_builtin;
@@ -158,7 +162,7 @@ static kjit_status pick_problem(kj_export *export, const kj_op *op)
     KJ_TRY(kj_problem_buckets(export->arena, problem, &buckets));
     KJ_EACH (bucket, buckets) {
         size_t before = export->picks.count, outdated = 0;
-        KJ_TRY(add_winners(export, op, (*bucket)->text, &outdated));
+        KJ_TRY(add_winners(export, op, *bucket, &outdated));
         if (export->picks.count == before && !export->archs.count)
             return no_winner(export, (kj_listed_problem){before ? (*bucket)->text : problem->text, file}, outdated);
     }
