@@ -15,7 +15,7 @@ static const struct {
     const char *value; /* what help calls it; empty if the flag takes none */
     const char *doc;
 } FLAGS[KJ_FLAG_COUNT] = {
-    [KJ_FLAG_IN] = {"--in", "NAME=FILE", "read the array NAME from a .npy file; once for each array"},
+    [KJ_FLAG_IN] = {"--in", "NAME=FILE", "read the array NAME from a .npy or .mtx file; once for each array"},
     [KJ_FLAG_OUT] = {"--out", "NAME=FILE", "write the array NAME to a .npy file; once for each array"},
     [KJ_FLAG_EXPECT] = {"--expect", "NAME=FILE", "the right result for the array NAME, as a .npy file"},
     [KJ_FLAG_T4] = {"--t4", "FILE", "write the trials to a file in the T4 format"},

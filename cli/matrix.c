@@ -107,8 +107,11 @@ static kjit_status add_sparse(unpacking *self, const kj_given *given, const kj_d
 
     kj_csr csr;
     bool is_halved = false;
-    if (decl->value && matrix->symmetry == KJ_SYMMETRIC)
+    if (decl->value && matrix->symmetry != KJ_GENERAL)
         KJ_TRY(kj_test_on_keys(self->arena, self->op, *self->keys, decl->value, &is_halved));
+    if (is_halved && matrix->symmetry != KJ_SYMMETRIC)
+        return KJ_BAD_INPUT("%s: the spec takes %s as symmetric, but '%s' is skew-symmetric", self->op->name,
+                            decl->name, given->source);
     KJ_TRY(kj_mtx_to_csr(self->arena, matrix, is_halved, &csr));
 
     kj_given parts[PARTS];

@@ -205,6 +205,8 @@ static kjit_status read_magic(FILE *file)
         return KJ_BAD_INPUT("the file is empty");
     if (kj_starts_with(magic, "PK\3\4") || kj_starts_with(magic, "PK\5\6"))
         return KJ_BAD_INPUT("this is a zip archive, such as .npz; save each array by itself with numpy.save");
+    if (kj_starts_with(magic, "%%"))
+        return KJ_BAD_INPUT("this looks like a Matrix Market file, but its name does not end in .mtx or .mtx.gz");
     if (memcmp(magic, MAGIC, got) != 0)
         return KJ_BAD_INPUT("not a .npy file: it does not start as those of numpy.save do");
     return got == MAGIC_BYTES ? KJIT_OK : CUT_SHORT(file, "magic string", MAGIC_BYTES, got);

@@ -2,6 +2,7 @@
 #include "cli/expect.h"
 #include "cli/json.h"
 #include "cli/layout.h"
+#include "cli/mtx.h"
 #include "cli/output.h"
 
 /* The files of --out, and the argument that goes to each. */
@@ -27,6 +28,8 @@ static kjit_status add_result(const kj_job *job, const char *value, results *wan
                                 given.value);
     }
 
+    if (kj_is_mtx_path(given.value))
+        return KJ_BAD_INPUT("--out %s: results are written as .npy files, not as Matrix Market", value);
     KJ_TRY(kj_outputs_add(arena, &wanted->outputs, given.value));
     wanted->arguments[count] = at;
     kj_output *output = &wanted->outputs.items[count];
@@ -97,7 +100,7 @@ static kjit_status run(kj_call *call)
 const kj_command kj_run_command = {
     .name = "run",
     .usage = "SPEC",
-    .summary = "run a problem once, from .npy files to .npy files",
+    .summary = "run a problem once, from .npy or .mtx files to .npy files",
     .details = "Runs a problem once, with a winner from the store or else the default. Each\n"
                "array that is read needs an --in or a fill; the sizes and dtype that the files\n"
                "give need no key. An output file is written whole or not at all, and not if a\n"

@@ -104,8 +104,8 @@ static inline matrix read_matrix(const char *path)
 {
     char banner[128];
     FILE *file = fopen(path, "r");
-    need(file && fgets(banner, sizeof banner, file) && strstr(banner, "coordinate real"),
-         "expected a file of real coordinates");
+    need(file && fgets(banner, sizeof banner, file), "can't read the file");
+    need(strstr(banner, "coordinate real") || strstr(banner, "coordinate integer"), "expected real coordinates");
     entry sizes = read_entry(file);
     need(sizes.row > 0 && sizes.row == sizes.column && sizes.value >= 0 && sizes.value < 1e9,
          "expected a square matrix");

@@ -32,7 +32,9 @@ START_TEST(file_gives_the_sizes_and_the_vector_the_dtype)
     assert_refused("kjit run spmv --in matrix=x.npy --in x=x.npy --out y=y.npy", "takes a .mtx or .mtx.gz file");
     assert_refused("kjit run spmv m=2 n=3 nnz=3 --in x=x.npy --out y=y.npy", "add --in matrix=FILE");
     assert_refused("kjit run trsv --in matrix=a.mtx --in b=u.npy --out x=y.npy", "must be square");
-    assert_refused("kjit bench spmv m=1..9 n=3 nnz=3", "ranges");
+    assert_refused("kjit bench spmv m=1..9 n=3 nnz=3", "can't be ranges");
+    assert_refused("kjit run spmv --in matrix=a.mtx --in x=x.npy --out y=y.mtx", "written as .npy files");
+    assert_refused("cat a.mtx | kjit bench spmv --in matrix=/dev/stdin", "does not end in .mtx");
 }
 END_TEST
 
@@ -47,6 +49,8 @@ START_TEST(symmetric_file_gives_the_same_whole_or_as_a_triangle)
         assert_contains(string(ran, "problem"), is_halved ? " nnz=2 " : " nnz=3 ");
         ASSERT_FLOATS("y.npy", "(2,)", 32, 3);
     }
+    write_text("skew.mtx", BANNER "skew-symmetric\n2 2 1\n2 1 3\n");
+    assert_refused("kjit bench spmv symmetric=1 --in matrix=skew.mtx", "'skew.mtx' is skew-symmetric");
 }
 END_TEST
 
@@ -63,6 +67,56 @@ START_TEST(winner_serves_new_values_and_then_similar_matrices)
     ck_assert_double_eq(number(same, "compiled"), 0);
     ck_assert_str_eq(string(near, "origin"), "nearest");
     ck_assert_str_eq(string(near, "config"), config);
+    write_band("unlike.mtx", 400, 100, 1);
+    ck_assert_str_eq(string(ask("kjit bench trsv --in matrix=unlike.mtx"), "origin"), "default");
+}
+END_TEST
+
+/* A running sum in f32 would be off by 0.3%. The tuner checks the variant against the reference, which sums in f64. */
+START_TEST(row_with_half_the_entries_is_solved_accurately)
+{
+    enum { ROWS = 300000 };
+    use_device(CPU);
+    kj_text matrix = {.arena = arena}, ones = {.arena = arena};
+    kj_text_add(&matrix, "%s\n%d %d %d\n", BANNER "general", ROWS, ROWS, 2 * ROWS - 1);
+    kj_text_add(&ones, "%%%%MatrixMarket matrix array real general\n%d 1\n", ROWS);
+    for (int row = 1; row <= ROWS; row++) {
+        kj_text_add(&matrix, "%d %d 1\n", row, row);
+        if (row < ROWS)
+            kj_text_add(&matrix, "%d %d 0.1\n", ROWS, row);
+        kj_text_add(&ones, "1\n");
+    }
+    write_text("a.mtx", matrix.data);
+    write_text("b.mtx", ones.data);
+    json_t *tuned =
+        ask("kjit tune trsv dtype=f32 variant=%s --in matrix=a.mtx --in b=b.mtx --evals 1", _i ? "tiles" : "levels");
+    ck_assert_double_eq(number(tuned, "failed"), 0);
+}
+END_TEST
+
+START_TEST(offsets_give_the_number_of_rows)
+{
+    use_device(CPU);
+    write_text("offsets.mtx", "%%MatrixMarket matrix array integer general\n3 1\n0\n1\n3\n");
+    write_text("columns.mtx", "%%MatrixMarket matrix array integer general\n3 1\n0\n0\n1\n");
+    json_t *tuned =
+        ask("kjit tune trsv index=i32 --in matrix_offsets=offsets.mtx --in matrix_columns=columns.mtx --evals 1");
+    assert_contains(string(tuned, "problem"), "trsv n=2 nnz=3 ");
+}
+END_TEST
+
+START_TEST(export_finds_winners_by_their_sizes_and_tells_of_a_clash)
+{
+    use_device(CPU);
+    write_text("even.mtx", BANNER "general\n3 3 3\n1 1 1\n2 2 1\n3 3 1\n");
+    write_text("ragged.mtx", BANNER "general\n3 3 3\n1 1 1\n1 2 1\n1 3 1\n");
+    const char *even = string(ask("kjit tune spmv --in matrix=even.mtx --evals 1"), "problem");
+    ask("kjit tune spmv --in matrix=ragged.mtx --evals 1");
+    result both = shell("kjit export spmv m=3 n=3 nnz=3 dtype=f64 constant=matrix_values -o both");
+    result one = shell("kjit export %s -o one", even);
+    ck_assert(both.status == 0 && one.status == 0);
+    assert_contains(both.err, "calls can't tell");
+    ck_assert(!strstr(one.err, "calls can't tell") && !strstr(one.out, "no recorded answers"));
 }
 END_TEST
 
@@ -113,6 +167,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, file_gives_the_sizes_and_the_vector_the_dtype);
     tcase_add_test(tests, symmetric_file_gives_the_same_whole_or_as_a_triangle);
     tcase_add_test(tests, winner_serves_new_values_and_then_similar_matrices);
+    tcase_add_loop_test(tests, row_with_half_the_entries_is_solved_accurately, 0, 2);
+    tcase_add_test(tests, offsets_give_the_number_of_rows);
+    tcase_add_test(tests, export_finds_winners_by_their_sizes_and_tells_of_a_clash);
     tcase_add_loop_test(tests, bench_tells_what_preparing_costs_and_when_it_pays, 0, 2);
     tcase_add_test(tests, sweep_takes_a_matrix_on_each_line);
     tcase_add_test(tests, sweep_of_the_wanted_passes_over_a_matrix);
