@@ -129,14 +129,11 @@ static bool wants_two_trials(void *user, const kj_progress *progress)
     return progress->trials < 2;
 }
 
-/* The compile of MODE=1 is very slow, and is never finished. */
 START_TEST(slow_compile_does_not_hold_up_those_behind_it)
 {
-    static const char UNROLLED[] = "\n#if MODE == 1\n#pragma unroll\n"
-                                   "for (int j = 0; j < 5000; j++) alpha = powf(alpha, x[j % 300]);\n#endif\n";
+    setenv("KJIT_EMULATED_STALL", "#define MODE 1\n", true);
     SESSION(own, 90);
-    write_template(
-        kj_format(arena, "#pragma kjit tune MODE = [0, 1, 2]\n%s", saxpy_after(UNROLLED, "grid(5) block(64)")));
+    write_template(kj_format(arena, "#pragma kjit tune MODE = [0, 1, 2]\n%s", saxpy_after("", "grid(5) block(64)")));
     kj_names tried = {0};
     kj_space space;
     kj_tuning tuning = {

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define DECLARE(result, name, parameters) result name parameters;
 KJ_NVRTC_FUNCTIONS(DECLARE)
@@ -79,6 +80,10 @@ nvrtcResult nvrtcAddNameExpression(void *program, const char *expression)
 
 nvrtcResult nvrtcCompileProgram(void *program, int count, const char *const *options)
 {
+    const char *stall = getenv("KJIT_EMULATED_STALL"), *source = kj_text_string(attachment_of(program));
+    while (stall && source && strstr(source, stall))
+        pause();
+
     nvrtcResult result = REAL(nvrtcCompileProgram)(program, count, options);
     if (result != NVRTC_SUCCESS)
         return result;
