@@ -104,5 +104,6 @@ bool kj_is_spec_with_features(const kj_problem *problem, const char *spec)
     KJ_EACH (word, words)
         if (!word->key || !is_feature(problem->op, word->key) || kj_words_find(problem->keys, word->key))
             kj_text_add_word(&rest, word->key, word->value);
-    return kj_text_string(&rest) && kj_same(rest.data, problem->text);
+    const char *text = kj_text_string(&rest);
+    return text && kj_same(text, problem->text);
 }

@@ -7,8 +7,9 @@ typedef struct walk {
     void *stream;
     bool is_bound; /* the launches have been worked out for these bindings */
 
-    /* Null in a run. */
-    kj_bindings *preparing; /* the same bindings */
+    /* Unset in a run. */
+    bool is_preparing;
+    kj_bindings *writable; /* the same bindings */
     kj_provider *provide;
     void *user;
 } walk;
@@ -57,7 +58,7 @@ static kjit_status fill(const walk *self, kj_launch *launch)
     if (bytes)
         KJ_TRY(kj_has_target(step) ? device->backend->fill_target(self->program, launch, memory, bytes, self->stream)
                                    : device->backend->fill(device, self->stream, memory, 0, bytes));
-    if (self->preparing && kj_has_target(step))
+    if (self->is_preparing && kj_has_target(step))
         launch->target.prepared_from = memory;
     return KJIT_OK;
 }
@@ -65,7 +66,7 @@ static kjit_status fill(const walk *self, kj_launch *launch)
 /* A step that prepares a target is taken again in a run, unless the target is known to hold that plan's array. */
 static bool must_refill(const walk *self, kj_launch *launch)
 {
-    if (self->preparing || !kj_has_target(launch->step))
+    if (self->is_preparing || !kj_has_target(launch->step))
         return false;
     kj_ptr *held = &launch->target.prepared_from, wanted = self->bindings->buffers[launch->step->buffer];
     if (!self->program->is_in_graph && held->base == wanted.base && held->offset_bytes == wanted.offset_bytes)
@@ -78,9 +79,9 @@ static bool must_refill(const walk *self, kj_launch *launch)
 
 static kjit_status allocate(const walk *self, const kj_step *step)
 {
-    size_t *bytes = &self->preparing->late_bytes[step->buffer];
+    size_t *bytes = &self->writable->late_bytes[step->buffer];
     KJ_TRY(evaluate_below(self, step->bytes, "the size in bytes", KJ_MAX_ARRAY_BYTES, bytes));
-    return self->provide(self->user, step->buffer, *bytes, &self->preparing->buffers[step->buffer]);
+    return self->provide(self->user, step->buffer, *bytes, &self->writable->buffers[step->buffer]);
 }
 
 static kjit_status read_integer(const walk *self, const kj_step *step)
@@ -93,7 +94,7 @@ static kjit_status read_integer(const walk *self, const kj_step *step)
     KJ_TRY(evaluate_below(self, step->value, "the index", count, &index));
     KJ_TRY(kj_device_read(self->program->device, element,
                           kj_ptr_add(self->bindings->buffers[step->buffer], index * item_bytes), item_bytes));
-    self->preparing->variables[step->slot] = kj_int(kj_integer_at(dtype, element, 0));
+    self->writable->variables[step->slot] = kj_int(kj_integer_at(dtype, element, 0));
     return KJIT_OK;
 }
 
@@ -125,7 +126,7 @@ static kjit_status take_step(const walk *self, kj_launch *launch)
         return launch_kernel(self, launch);
     if (step->kind == KJ_STEP_ZERO || kj_has_target(step))
         return fill(self, launch);
-    if (!self->preparing)
+    if (!self->is_preparing)
         return KJ_BAD_INPUT("only a preparation can take this step");
     return step->kind == KJ_STEP_ALLOCATE ? allocate(self, step)
            : step->kind == KJ_STEP_READ   ? read_integer(self, step)
@@ -138,7 +139,7 @@ static kjit_status take_steps(const walk *self, kj_launch *launch, const kj_laun
 __attribute__((noinline)) static kjit_status repeat(const walk *self, kj_launch *launch)
 {
     const kj_step *step = launch->step;
-    kj_bindings copy = *self->bindings, *bindings = self->preparing ? self->preparing : &copy;
+    kj_bindings copy = *self->bindings, *bindings = self->is_preparing ? self->writable : &copy;
     walk inner = *self;
     inner.bindings = bindings;
     inner.is_bound = false;
@@ -156,7 +157,7 @@ static kjit_status take_steps(const walk *self, kj_launch *launch, const kj_laun
 {
     for (; launch < end; launch++) {
         const kj_step *step = launch->step;
-        if (step->is_preparation != !!self->preparing && !must_refill(self, launch))
+        if (step->is_preparation != self->is_preparing && !must_refill(self, launch))
             continue;
         KJ_TRY(step->kind == KJ_STEP_REPEAT ? repeat(self, launch) : kj_at_step(step, take_step(self, launch)));
         launch += step->body_count;
@@ -229,7 +230,7 @@ kjit_status kj_program_run(kj_program *program, const kj_bindings *bindings, voi
 kjit_status kj_program_prepare(kj_program *program, kj_bindings *bindings, kj_provider *provide, void *user)
 {
     kj_device *device = program->device;
-    walk self = {program, bindings, device->stream, .preparing = bindings, provide, user};
+    walk self = {program, bindings, device->stream, .is_preparing = true, bindings, provide, user};
     for (size_t i = 0; i < program->recipe->locals.count; i++)
         bindings->variables[program->recipe->variables.count + i] = kj_int(0);
 

@@ -162,9 +162,10 @@ static kjit_status pick_problem(kj_export *export, const kj_op *op)
     KJ_TRY(kj_problem_buckets(export->arena, problem, &buckets));
     KJ_EACH (bucket, buckets) {
         size_t before = export->picks.count, outdated = 0;
+        const char *lacking = before ? (*bucket)->text : problem->text;
         KJ_TRY(add_winners(export, op, *bucket, &outdated));
         if (export->picks.count == before && !export->archs.count)
-            return no_winner(export, (kj_listed_problem){before ? (*bucket)->text : problem->text, file}, outdated);
+            return no_winner(export, (kj_listed_problem){lacking, file}, outdated);
     }
     return add_defaults(export, problem, file);
 }

@@ -127,7 +127,7 @@ START_TEST(bench_tells_what_preparing_costs_and_when_it_pays)
     json_t *timed = ask("kjit bench %s --in matrix=a.mtx", _i ? "trsv" : "spmv"),
            *rival = json_object_get(timed, "rival");
     assert_contains(string(rival, "config"), _i ? "variant=reference" : "variant=spans");
-    ck_assert(number(timed, "prepare_ms") > 0 && number(timed, "prepared_bytes") > 4000 * 6 * sizeof(double));
+    ck_assert(number(timed, "prepare_ms") > 0 && number(timed, "prepared_bytes") > sizeof(double) * 4000 * 6);
     ck_assert_double_ge(number(timed, "workspace_bytes"), 0);
 
     double gain_ms = number(rival, "median_ms") - number(timed, "median_ms");

@@ -20,7 +20,7 @@ static matrix matrix_of(kj_words keys, model_arrays arrays)
                     values->values};
 }
 
-#define EACH_ENTRY(a, row, at) for (size_t at = (size_t)(a).offsets[row]; at < (size_t)(a).offsets[(row) + 1]; at++)
+#define EACH_ENTRY(a, row, at) for (size_t at = (size_t)(a).offsets[row]; (at) < (size_t)(a).offsets[(row) + 1]; (at)++)
 
 /* ---- Drawing ---- */
 
@@ -68,6 +68,8 @@ static void widen(kj_random *random, kj_words keys, kj_text *changes)
 /* Rows are even, or ragged with many empty, or one of them holds half of the entries. */
 static void arrange_offsets(kj_random *random, matrix a, size_t least_row)
 {
+    if (!a.rows)
+        return;
     size_t spare = a.count - least_row * a.rows, style = kj_random_below(random, 4);
     size_t hub = kj_random_below(random, a.rows);
     for (size_t row = 0; row <= a.rows; row++)
