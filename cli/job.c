@@ -200,9 +200,9 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
         job->request.level = KJ_INSTANT;
     job->bf16_carrier = KJ_F32;
     job->request.inputs = job->inputs;
-    KJ_TRY(kj_fill_matrices(call->arena, job->problem, job->request.seed, job->inputs));
     KJ_EACH (given, givens)
         KJ_TRY(take_given(job, given));
+    KJ_TRY(kj_fill_matrices(call->arena, job->problem, job->request.seed, job->inputs));
     KJ_TRY(add_features(job));
     return job->request.expected ? check_expectation(job) : KJIT_OK;
 }

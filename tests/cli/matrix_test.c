@@ -105,6 +105,30 @@ START_TEST(offsets_give_the_number_of_rows)
 }
 END_TEST
 
+START_TEST(bench_gives_a_bare_structure_a_dominant_diagonal)
+{
+    use_device(OPENCL);
+    write_text("offsets.mtx", "%%MatrixMarket matrix array integer general\n2 1\n0\n1\n");
+    write_text("columns.mtx", "%%MatrixMarket matrix array integer general\n1 1\n0\n");
+    write_text("pivot.cl", "#pragma kjit op pivot\n"
+                           "#pragma kjit in a_offsets: i32[2]\n"
+                           "#pragma kjit in a_columns: i32[1]\n"
+                           "#pragma kjit in a_values: f32[1] fill(0) constant_if(True)\n"
+                           "#pragma kjit csr a[1, 1]\n"
+                           "#pragma kjit out y: i32[1]\n"
+                           "#pragma kjit prepare\n"
+                           "#pragma kjit temporary found: i32[1]\n"
+                           "#pragma kjit launch cut(a_values, found) grid(1) block(1)\n"
+                           "#pragma kjit read pivot = found[0]\n"
+                           "#pragma kjit check pivot < 1 else 'the pivot is dominant'\n"
+                           "#pragma kjit end\n"
+                           "#pragma kjit launch cut(a_values, y) grid(1) block(1)\n"
+                           "__kernel void cut(__global const float *from, __global int *to) { *to = *from; }\n");
+    assert_refused("kjit bench pivot.cl --in a_offsets=offsets.mtx --in a_columns=columns.mtx",
+                   "the pivot is dominant");
+}
+END_TEST
+
 START_TEST(export_finds_winners_by_their_sizes_and_tells_of_a_clash)
 {
     use_device(CPU);
@@ -169,6 +193,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, winner_serves_new_values_and_then_similar_matrices);
     tcase_add_loop_test(tests, row_with_half_the_entries_is_solved_accurately, 0, 2);
     tcase_add_test(tests, offsets_give_the_number_of_rows);
+    tcase_add_test(tests, bench_gives_a_bare_structure_a_dominant_diagonal);
     tcase_add_test(tests, export_finds_winners_by_their_sizes_and_tells_of_a_clash);
     tcase_add_loop_test(tests, bench_tells_what_preparing_costs_and_when_it_pays, 0, 2);
     tcase_add_test(tests, sweep_takes_a_matrix_on_each_line);
