@@ -4,9 +4,6 @@
 
 #include <inttypes.h>
 
-enum { OFFSETS, COLUMNS, VALUES, PARTS };
-static const char *const SUFFIXES[PARTS] = {KJ_CSR_SUFFIXES};
-
 typedef struct unpacking {
     kj_arena *arena;
     const kj_op *op;
@@ -114,17 +111,17 @@ static kjit_status add_sparse(unpacking *self, const kj_given *given, const kj_d
                             decl->name, given->source);
     KJ_TRY(kj_mtx_to_csr(self->arena, matrix, is_halved, &csr));
 
-    kj_given parts[PARTS];
-    for (size_t i = 0; i < PARTS; i++) {
+    kj_given parts[KJ_CSR_PARTS];
+    for (kj_csr_part i = 0; i < KJ_CSR_PARTS; i++) {
         parts[i] = *given;
-        KJ_NEED(parts[i].array = kj_format(self->arena, "%s%s", decl->name, SUFFIXES[i]));
+        KJ_NEED(parts[i].array = kj_format(self->arena, "%s%s", decl->name, kj_csr_suffix(i)));
     }
-    kj_text_add(&self->constants, "%s%s", self->constants.length ? "," : "", parts[VALUES].array);
+    kj_text_add(&self->constants, "%s%s", self->constants.length ? "," : "", parts[KJ_CSR_VALUES].array);
     bool is_far = csr.count > INT32_MAX || matrix->rows > INT32_MAX || matrix->columns > INT32_MAX;
     kj_dtype index = is_far ? KJ_I64 : KJ_I32;
-    KJ_TRY(add_converted(self, parts[OFFSETS], KJ_I64, csr.offsets, (kj_shape){1, {matrix->rows + 1}}, index));
-    KJ_TRY(add_converted(self, parts[COLUMNS], KJ_I64, csr.columns, (kj_shape){1, {csr.count}}, index));
-    return add_converted(self, parts[VALUES], KJ_F64, csr.values, (kj_shape){1, {csr.count}}, KJ_F64);
+    KJ_TRY(add_converted(self, parts[KJ_CSR_OFFSETS], KJ_I64, csr.offsets, (kj_shape){1, {matrix->rows + 1}}, index));
+    KJ_TRY(add_converted(self, parts[KJ_CSR_COLUMNS], KJ_I64, csr.columns, (kj_shape){1, {csr.count}}, index));
+    return add_converted(self, parts[KJ_CSR_VALUES], KJ_F64, csr.values, (kj_shape){1, {csr.count}}, KJ_F64);
 }
 
 /* ---- All the givens ---- */
@@ -178,8 +175,8 @@ kjit_status kj_unpack_matrices(kj_arena *arena, const kj_op *op, kj_givens *give
 const char *kj_file_owner(const kj_op *op, const char *array)
 {
     KJ_EACH (decl, op->signature)
-        for (size_t i = 0; decl->kind == KJ_DECL_CSR && i < PARTS; i++)
-            if (kj_starts_with(array, decl->name) && kj_same(array + strlen(decl->name), SUFFIXES[i]))
+        for (kj_csr_part i = 0; decl->kind == KJ_DECL_CSR && i < KJ_CSR_PARTS; i++)
+            if (kj_starts_with(array, decl->name) && kj_same(array + strlen(decl->name), kj_csr_suffix(i)))
                 return decl->name;
     return array;
 }

@@ -323,7 +323,6 @@ kjit_status kj_read_feature(kj_template_reader *r)
 
 kjit_status kj_read_csr(kj_template_reader *r)
 {
-    static const char *const suffixes[] = {KJ_CSR_SUFFIXES};
     static const char *const clauses[] = {"halved_if", NULL};
     kj_decl decl;
     KJ_TRY(read_name(r, KJ_DECL_CSR, &decl));
@@ -332,9 +331,9 @@ kjit_status kj_read_csr(kj_template_reader *r)
         return KJ_BAD_INPUT("a matrix has two dimensions");
     if (kj_is_name_char(*kj_skip_space(r->at)))
         KJ_TRY(read_clause(r, clauses, &decl));
-    for (size_t i = 0; i < KJ_COUNT(suffixes); i++) {
+    for (kj_csr_part i = 0; i < KJ_CSR_PARTS; i++) {
         const char *array;
-        KJ_NEED(array = kj_format(r->arena, "%s%s", decl.name, suffixes[i]));
+        KJ_NEED(array = kj_format(r->arena, "%s%s", decl.name, kj_csr_suffix(i)));
         KJ_TRY(check_input(r, array));
     }
     return add(r, &decl);

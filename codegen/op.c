@@ -16,6 +16,12 @@ const kj_decl *kj_op_find_decl(const kj_op *op, kj_decl_kind kind, const char *n
     return NULL;
 }
 
+const char *kj_csr_suffix(kj_csr_part part)
+{
+    static const char *const suffixes[KJ_CSR_PARTS] = {"_offsets", "_columns", "_values"};
+    return suffixes[part];
+}
+
 bool kj_op_has_reference(const kj_op *op)
 {
     if (op->is_builtin)

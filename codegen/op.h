@@ -68,8 +68,10 @@ static inline bool kj_decl_is_feature(const kj_decl *decl)
     return decl->kind == KJ_DECL_SIZE && decl->parameter;
 }
 
-/* What follows a CSR matrix's name in those of its three arrays. */
-#define KJ_CSR_SUFFIXES "_offsets", "_columns", "_values"
+typedef enum kj_csr_part { KJ_CSR_OFFSETS, KJ_CSR_COLUMNS, KJ_CSR_VALUES, KJ_CSR_PARTS } kj_csr_part;
+
+/* What follows a CSR matrix's name in that of one of its arrays. */
+const char *kj_csr_suffix(kj_csr_part part);
 
 static inline bool kj_decl_is_key(const kj_decl *decl)
 {

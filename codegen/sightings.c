@@ -60,7 +60,7 @@ static bool has_rank_of(const kj_sighting *seen, const kj_decl *array)
            (seen->shape.rank <= array->dims.count && seen->shape.rank + array->optional_dims >= array->dims.count);
 }
 
-/* What a bound dimension adds to a size, as m + 1 does. Negative if it is not of that form, or the size itself. */
+/* What a bound dimension adds to a size, as m + 1 does. 0 for the size itself, and negative for any other form. */
 static int64_t excess_over(const kj_expr *dim, const char *size)
 {
     bool is_sum = dim->kind == KJ_EXPR_APPLY && dim->arg_count == 2 && kj_same(dim->function->name, "+") &&

@@ -124,21 +124,19 @@ kjit_status kj_fill_array(const kj_array *array, kj_fill fill, uint64_t seed, vo
 
 /* ---- Sparse matrices ---- */
 
-enum { OFFSETS, COLUMNS, VALUES, PARTS };
-
 /* The structure is not checked until it is prepared, so any offsets must be safe here. */
-static void fill_dominant(const kj_array *const arrays[PARTS], const void *offsets, const void *columns, uint64_t seed,
-                          char *to)
+static void fill_dominant(const kj_array *const arrays[KJ_CSR_PARTS], const void *offsets, const void *columns,
+                          uint64_t seed, char *to)
 {
-    kj_random random = kj_fill_stream(arrays[VALUES], seed);
-    kj_dtype dtype = arrays[VALUES]->dtype;
-    int64_t rows = kj_shape_count(&arrays[OFFSETS]->shape) - 1, at = 0;
-    int64_t most =
-        (int64_t)fmin((double)kj_shape_count(&arrays[COLUMNS]->shape), (double)kj_shape_count(&arrays[VALUES]->shape));
+    kj_random random = kj_fill_stream(arrays[KJ_CSR_VALUES], seed);
+    kj_dtype dtype = arrays[KJ_CSR_VALUES]->dtype;
+    int64_t rows = kj_shape_count(&arrays[KJ_CSR_OFFSETS]->shape) - 1, at = 0;
+    int64_t most = (int64_t)fmin((double)kj_shape_count(&arrays[KJ_CSR_COLUMNS]->shape),
+                                 (double)kj_shape_count(&arrays[KJ_CSR_VALUES]->shape));
     for (int64_t row = 0; row < rows; row++) {
-        int64_t start = at, end = kj_integer_at(arrays[OFFSETS]->dtype, offsets, (size_t)row + 1);
+        int64_t start = at, end = kj_integer_at(arrays[KJ_CSR_OFFSETS]->dtype, offsets, (size_t)row + 1);
         for (; at < end && at < most; at++) {
-            bool is_pivot = kj_integer_at(arrays[COLUMNS]->dtype, columns, (size_t)at) == row;
+            bool is_pivot = kj_integer_at(arrays[KJ_CSR_COLUMNS]->dtype, columns, (size_t)at) == row;
             double unit = kj_random_unit(&random), value = is_pivot ? 1 + unit : (unit - 0.5) / (double)(end - start);
             kj_dtype_narrow(dtype, &value, 1, to + (size_t)at * kj_dtype_bytes(dtype));
         }
@@ -148,22 +146,21 @@ static void fill_dominant(const kj_array *const arrays[PARTS], const void *offse
 static kjit_status fill_matrix(kj_arena *arena, const kj_problem *problem, const char *name, uint64_t seed,
                                kj_blob *inputs)
 {
-    static const char *const suffixes[PARTS] = {KJ_CSR_SUFFIXES};
-    const kj_array *arrays[PARTS];
-    size_t at[PARTS];
-    for (size_t i = 0; i < PARTS; i++) {
+    const kj_array *arrays[KJ_CSR_PARTS];
+    size_t at[KJ_CSR_PARTS];
+    for (kj_csr_part i = 0; i < KJ_CSR_PARTS; i++) {
         const char *part;
-        KJ_NEED(part = kj_format(arena, "%s%s", name, suffixes[i]));
+        KJ_NEED(part = kj_format(arena, "%s%s", name, kj_csr_suffix(i)));
         KJ_TRY(kj_problem_find_array(problem, part, &at[i]));
         arrays[i] = &problem->arguments.items[at[i]].array;
-        bool is_structure = i != VALUES, is_given = inputs[at[i]].data;
+        bool is_structure = i != KJ_CSR_VALUES, is_given = inputs[at[i]].data;
         if (is_given != is_structure || kj_dtype_is_float(arrays[i]->dtype) == is_structure || !is_dense(arrays[i]))
             return KJIT_OK;
     }
     char *values;
-    KJ_NEED(values = kj_alloc(arena, arrays[VALUES]->bytes, 1));
-    fill_dominant(arrays, inputs[at[OFFSETS]].data, inputs[at[COLUMNS]].data, seed, values);
-    inputs[at[VALUES]] = (kj_blob){values, arrays[VALUES]->bytes};
+    KJ_NEED(values = kj_alloc(arena, arrays[KJ_CSR_VALUES]->bytes, 1));
+    fill_dominant(arrays, inputs[at[KJ_CSR_OFFSETS]].data, inputs[at[KJ_CSR_COLUMNS]].data, seed, values);
+    inputs[at[KJ_CSR_VALUES]] = (kj_blob){values, arrays[KJ_CSR_VALUES]->bytes};
     return KJIT_OK;
 }
 

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { OFFSETS, COLUMNS, VALUES };
-
 static const float *values_for(const int32_t offsets[4], const int32_t columns[6])
 {
     kj_words spec = {0};
@@ -16,7 +14,7 @@ static const float *values_for(const int32_t offsets[4], const int32_t columns[6
     assert_ok(kj_words_split(arena, "trsv n=3 nnz=6", &spec));
     assert_ok(kj_problem_resolve(arena, spec, (kj_sightings){0}, &problem));
     assert_ok(kj_fill_matrices(arena, problem, 0, inputs));
-    return inputs[VALUES].data;
+    return inputs[KJ_CSR_VALUES].data;
 }
 
 START_TEST(structure_alone_gets_a_dominant_diagonal)
