@@ -91,8 +91,7 @@ static void arrange_columns(kj_random *random, matrix a)
     size_t pitch = kj_random_below(random, 4), gaps = MODEL_ONE_IN(random, 2) ? 30 : SIZE_MAX;
     for (size_t row = 0; row < a.rows; row++) {
         size_t column = row + 4 * a.columns - pitch * a.count / a.rows / 2 % (a.columns + 1);
-        EACH_ENTRY(a, row, at)
-        {
+        EACH_ENTRY (a, row, at) {
             column += pitch ? pitch * (1 + MODEL_ONE_IN(random, gaps)) : kj_random_below(random, a.columns);
             a.places[at] = (double)(column % a.columns);
             a.values[at] = MODEL_ONE_IN(random, 50) ? -0.0 : 2 * kj_random_unit(random) - 1;
@@ -110,8 +109,8 @@ static void arrange_spmv(kj_random *random, kj_words keys, model_arrays arrays)
     arrange_columns(random, a);
     bool is_upper = MODEL_ONE_IN(random, 2);
     for (size_t row = 0; row < a.rows && model_key_is(keys, "symmetric", "1"); row++)
-        EACH_ENTRY(a, row, at)
-    a.places[at] = is_upper ? fmax(a.places[at], (double)row) : fmin(a.places[at], (double)row);
+        EACH_ENTRY (a, row, at)
+            a.places[at] = is_upper ? fmax(a.places[at], (double)row) : fmin(a.places[at], (double)row);
     if (MODEL_ONE_IN(random, 3)) /* it must reach the rows that have its column, and no others */
         x->values[MODEL_ONE_IN(random, 2) ? 0 : kj_random_below(random, x->count)] = NAN;
 }
@@ -127,8 +126,8 @@ static void arrange_trsv(kj_random *random, kj_words keys, model_arrays arrays)
     arrange_columns(random, a);
     for (size_t row = 0; row < a.rows; row++) {
         double length = a.offsets[row + 1] - a.offsets[row];
-        EACH_ENTRY(a, row, at)
-        a.values[at] /= 2 * length;
+        EACH_ENTRY (a, row, at)
+            a.values[at] /= 2 * length;
         if (is_unit)
             continue;
         size_t pivot = (size_t)a.offsets[row] + kj_random_below(random, (size_t)length);
@@ -155,8 +154,7 @@ static void compute_spmv(kj_words keys, model_arrays arrays)
     for (size_t i = 0; i < y->count; i++)
         y->slack[i] = fabs(y->values[i] = beta == 0 ? 0 : beta * y->values[i]);
     for (size_t row = 0; row < a.rows; row++) {
-        EACH_ENTRY(a, row, at)
-        {
+        EACH_ENTRY (a, row, at) {
             size_t column = (size_t)a.places[at];
             if (is_symmetric || !is_flipped)
                 add_term(y, row, alpha * a.values[at] * x[column]);
@@ -181,13 +179,12 @@ static void compute_trsv(kj_words keys, model_arrays arrays)
     for (size_t turn = 0; turn < a.rows; turn++) {
         size_t row = is_upper != is_flipped ? a.rows - 1 - turn : turn;
         double pivot = 0;
-        EACH_ENTRY(a, row, at)
-        pivot += a.places[at] == (double)row ? a.values[at] : 0;
+        EACH_ENTRY (a, row, at)
+            pivot += a.places[at] == (double)row ? a.values[at] : 0;
         pivot = model_key_is(keys, "unit", "1") ? 1 : pivot;
         if (is_flipped)
             model_set(x, row, x->values[row] / pivot, x->slack[row] / fabs(pivot));
-        EACH_ENTRY(a, row, at)
-        {
+        EACH_ENTRY (a, row, at) {
             size_t column = (size_t)a.places[at], from = is_flipped ? row : column, to = is_flipped ? column : row;
             if (is_upper ? column > row : column < row) {
                 x->values[to] -= a.values[at] * x->values[from];
