@@ -31,6 +31,8 @@ struct kjit_context {
     kj_recent recent;
     kj_templates templates;
     pthread_mutex_t search_lock; /* held by a search that a caller waits for */
+    kjit_watcher *watcher;       /* of such a search; under that lock */
+    void *watcher_user;
     kj_background background;
 };
 

@@ -30,7 +30,9 @@ static kjit_status tune(kj_core *core)
     KJ_SCRATCH(scratch);
     kj_request request;
     KJ_TRY(kj_core_search_request(core, &scratch, &request));
-    return kj_tune_buckets(core->ctx, core->problem, &request, true, &scratch, &(kj_findings){0});
+    kj_findings findings;
+    KJ_TRY(kj_tune_buckets(core->ctx, core->problem, &request, true, &scratch, &findings));
+    return kj_check_uninterrupted(findings);
 }
 
 /* A bucket has a row of its own only for its winner; and only a plan that has waited for a search compiles that. */

@@ -45,14 +45,10 @@ static kjit_status estimate_run(kj_meter *meter, const kj_problem *problem, doub
 
 static kjit_status estimate_copies(kj_meter *meter, const kj_problem *problem, bool is_upload, double *out_ms)
 {
-    kj_value scalars[KJ_MAX_VARIABLES];
-    for (size_t i = 0; i < problem->scalars.count; i++)
-        scalars[i] = problem->scalars.items[i].value;
-
     size_t arrays = 0;
     double bytes = 0;
     KJ_EACH (argument, problem->arguments) {
-        bool moves = is_upload ? kj_argument_is_read(argument, scalars) : argument->array.role != KJ_IN;
+        bool moves = is_upload ? kj_problem_reads(problem, argument) : argument->array.role != KJ_IN;
         arrays += moves;
         bytes += moves ? (double)argument->array.bytes : 0;
     }

@@ -1,45 +1,6 @@
 /* The string-keyed queries on contexts and plans: each lists its readings, and one is picked by its key. */
 #include "api/plan.h"
-
-typedef struct reading {
-    const char *key;
-    const char *text;
-    double number;
-} reading;
-
-/* An unknown key is an error that names the known ones. */
-static kjit_status find(const reading *readings, size_t count, const char *key, const reading **out)
-{
-    KJ_REQUIRE(key);
-    KJ_SCRATCH(scratch);
-    kj_names keys = {0};
-    for (*out = readings; *out < readings + count; ++*out) {
-        if (kj_same((*out)->key, key))
-            return KJIT_OK;
-        KJ_NEED(KJ_PUSH(&scratch, &keys, (*out)->key));
-    }
-    return KJ_UNKNOWN("key", key, keys);
-}
-
-static kjit_status pick_text(const reading *readings, size_t count, const char *key, const char **out)
-{
-    const reading *found;
-    KJ_REQUIRE(out);
-    KJ_TRY(find(readings, count, key, &found));
-    *out = found->text;
-    return KJIT_OK;
-}
-
-static kjit_status pick_number(const reading *readings, size_t count, const char *key, double *out)
-{
-    const reading *found;
-    KJ_REQUIRE(out);
-    KJ_TRY(find(readings, count, key, &found));
-    *out = found->number;
-    return KJIT_OK;
-}
-
-#define NUMBER(key, value) ((reading){key, .number = (double)(value)})
+#include "api/reply.h"
 
 /* ---- Contexts ---- */
 
@@ -47,7 +8,7 @@ kjit_status kjit_context_text(kjit_context *ctx, const char *key, const char **o
 {
     KJ_TRY(kj_context_check(ctx));
     const kj_facts *facts = ctx->facts;
-    const reading readings[] = {
+    const kj_reading readings[] = {
         {"device", .text = facts->device},
         {"backend", .text = facts->backend},
         {"model", .text = facts->model},
@@ -56,7 +17,7 @@ kjit_status kjit_context_text(kjit_context *ctx, const char *key, const char **o
         {"target", .text = facts->target},
         {"store", .text = ctx->store_path ? ctx->store_path : ""},
     };
-    return pick_text(readings, KJ_COUNT(readings), key, out);
+    return kj_pick_text(KJ_READINGS(readings), key, out);
 }
 
 kjit_status kjit_context_number(kjit_context *ctx, const char *key, double *out)
@@ -65,31 +26,31 @@ kjit_status kjit_context_number(kjit_context *ctx, const char *key, double *out)
     const kj_facts *facts = ctx->facts;
     const kj_tally *tally = &ctx->tally;
     kj_memory_use memory = kj_device_memory_use(ctx->device);
-    const reading readings[] = {
-        NUMBER("is_cpu", facts->is_cpu),
-        NUMBER("has_f64", facts->has_f64),
-        NUMBER("arch", facts->arch),
-        NUMBER("units", facts->units),
-        NUMBER("max_block", facts->max_block),
-        NUMBER("max_shared_bytes", facts->max_shared_bytes),
-        NUMBER("vector_bytes", facts->vector_bytes),
-        NUMBER("cache_bytes", facts->cache_bytes),
-        NUMBER("memory_bytes", facts->memory_bytes),
-        NUMBER("compiled", tally->compiled),
-        NUMBER("compile_ms", (double)tally->compile_us * 1e-3),
-        NUMBER("cache_hits", tally->memory_hits + tally->store_hits),
-        NUMBER("memory_hits", tally->memory_hits),
-        NUMBER("store_hits", tally->store_hits),
-        NUMBER("runs", tally->runs),
-        NUMBER("used_memory_bytes", memory.used_bytes),
-        NUMBER("peak_memory_bytes", memory.peak_bytes),
-        NUMBER("pooled_bytes", memory.pooled_bytes),
-        NUMBER("pool_hits", memory.pool_hits),
-        NUMBER("uploaded_bytes", kj_device_traffic(ctx->device).uploaded_bytes),
-        NUMBER("downloaded_bytes", kj_device_traffic(ctx->device).downloaded_bytes),
-        NUMBER("tuning", ctx->background.cores),
+    const kj_reading readings[] = {
+        KJ_NUMBER("is_cpu", facts->is_cpu),
+        KJ_NUMBER("has_f64", facts->has_f64),
+        KJ_NUMBER("arch", facts->arch),
+        KJ_NUMBER("units", facts->units),
+        KJ_NUMBER("max_block", facts->max_block),
+        KJ_NUMBER("max_shared_bytes", facts->max_shared_bytes),
+        KJ_NUMBER("vector_bytes", facts->vector_bytes),
+        KJ_NUMBER("cache_bytes", facts->cache_bytes),
+        KJ_NUMBER("memory_bytes", facts->memory_bytes),
+        KJ_NUMBER("compiled", tally->compiled),
+        KJ_NUMBER("compile_ms", (double)tally->compile_us * 1e-3),
+        KJ_NUMBER("cache_hits", tally->memory_hits + tally->store_hits),
+        KJ_NUMBER("memory_hits", tally->memory_hits),
+        KJ_NUMBER("store_hits", tally->store_hits),
+        KJ_NUMBER("runs", tally->runs),
+        KJ_NUMBER("used_memory_bytes", memory.used_bytes),
+        KJ_NUMBER("peak_memory_bytes", memory.peak_bytes),
+        KJ_NUMBER("pooled_bytes", memory.pooled_bytes),
+        KJ_NUMBER("pool_hits", memory.pool_hits),
+        KJ_NUMBER("uploaded_bytes", kj_device_traffic(ctx->device).uploaded_bytes),
+        KJ_NUMBER("downloaded_bytes", kj_device_traffic(ctx->device).downloaded_bytes),
+        KJ_NUMBER("tuning", ctx->background.cores),
     };
-    return pick_number(readings, KJ_COUNT(readings), key, out);
+    return kj_pick_number(KJ_READINGS(readings), key, out);
 }
 
 /* ---- Plans ---- */
@@ -139,14 +100,14 @@ kjit_status kjit_plan_text(kjit_plan *plan, const char *key, const char **out)
     KJ_SCRATCH(scratch);
     question asked;
     KJ_TRY(read_question(plan, key, &scratch, &asked));
-    const reading readings[] = {
+    const kj_reading readings[] = {
         {"problem", .text = plan->core->problem->text},
         {"bucket", .text = asked.row->problem->text},
         {"origin", .text = asked.row->origin},
         {"config", .text = asked.row->module->stored.config},
         {"source", .text = asked.row->module->recipe.source},
     };
-    return pick_text(readings, KJ_COUNT(readings), asked.key, out);
+    return kj_pick_text(KJ_READINGS(readings), asked.key, out);
 }
 
 kjit_status kjit_plan_number(kjit_plan *plan, const char *key, double *out)
@@ -156,24 +117,24 @@ kjit_status kjit_plan_number(kjit_plan *plan, const char *key, double *out)
     KJ_TRY(read_question(plan, key, &scratch, &asked));
     const kj_core *core = plan->core;
     kj_laps laps = plan->stopwatch ? kj_stopwatch_read(plan->stopwatch) : (kj_laps){0};
-    const reading fixed[] = {
-        NUMBER("flops", core->problem->flops),
-        NUMBER("bytes", core->problem->bytes),
-        NUMBER("workspace_bytes", core->workspace_bytes),
-        NUMBER("prepared_bytes", asked.row->prepared.bytes),
-        NUMBER("prepare_ms", asked.row->prepared.ms),
-        NUMBER("compile_ms", asked.row->module->compile_ms),
-        NUMBER("rows", asked.table->count),
-        NUMBER("generation", asked.table->generation),
-        NUMBER("tuning", core->is_tuning),
-        NUMBER("runs", plan->runs),
-        NUMBER("timed_runs", laps.count),
-        NUMBER("device_ms", laps.ms),
+    const kj_reading fixed[] = {
+        KJ_NUMBER("flops", core->problem->flops),
+        KJ_NUMBER("bytes", core->problem->bytes),
+        KJ_NUMBER("workspace_bytes", core->workspace_bytes),
+        KJ_NUMBER("prepared_bytes", asked.row->prepared.bytes),
+        KJ_NUMBER("prepare_ms", asked.row->prepared.ms),
+        KJ_NUMBER("compile_ms", asked.row->module->compile_ms),
+        KJ_NUMBER("rows", asked.table->count),
+        KJ_NUMBER("generation", asked.table->generation),
+        KJ_NUMBER("tuning", core->is_tuning),
+        KJ_NUMBER("runs", plan->runs),
+        KJ_NUMBER("timed_runs", laps.count),
+        KJ_NUMBER("device_ms", laps.ms),
     };
-    KJ_LIST(reading) readings = {(reading *)fixed, KJ_COUNT(fixed), 0}; /* the first push moves it */
+    kj_readings readings = KJ_READINGS(fixed); /* the first push moves it */
     KJ_EACH (argument, core->problem->arguments) {
         const char *name = kj_format(&scratch, "bytes.%s", argument->array.name);
-        KJ_NEED(name && KJ_PUSH(&scratch, &readings, NUMBER(name, kj_argument_bytes(argument, asked.scalars))));
+        KJ_NEED(name && KJ_PUSH(&scratch, &readings, KJ_NUMBER(name, kj_argument_bytes(argument, asked.scalars))));
     }
-    return pick_number(readings.items, readings.count, asked.key, out);
+    return kj_pick_number(readings, asked.key, out);
 }

@@ -46,7 +46,12 @@ static kjit_status keep_trial(void *user, const kj_trial *trial)
 static bool pass_on_progress(void *user, const kj_progress *progress)
 {
     const campaign *self = user;
-    return !self->request->watch || self->request->watch(self->request->user, self->tuning.problem, progress);
+    const kjit_context *ctx = self->ctx;
+    if (self->request->watch)
+        return self->request->watch(self->request->user, self->tuning.problem, progress);
+    kjit_progress told = {self->tuning.problem->text, progress->trials,     progress->failed,
+                          progress->best_ms,          progress->default_ms, progress->left_ms};
+    return self->key.is_busy || !ctx->watcher || ctx->watcher(ctx->watcher_user, &told) == 0;
 }
 
 static void pass_on_rest(void *user)
@@ -311,6 +316,16 @@ kjit_status kj_tune_buckets(kjit_context *ctx, const kj_problem *problem, const 
         kj_store_clear_wanted(ctx->store, &key);
     }
     return KJIT_OK;
+}
+
+kjit_status kj_check_uninterrupted(kj_findings findings)
+{
+    const kj_finding *last = &findings.items[findings.count - 1];
+    if (!last->tuned.interrupted)
+        return KJIT_OK;
+    return KJ_FAIL(KJIT_ERROR_INTERRUPTED,
+                   "%s: the search was interrupted; its trials are kept, and the next goes on from them",
+                   last->bucket->text);
 }
 
 kjit_status kj_weigh_search(kj_arena *arena, kj_store *store, const kj_facts *facts, const kj_problem *problem,

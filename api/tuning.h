@@ -25,7 +25,10 @@ typedef KJ_LIST(kj_finding) kj_findings;
 kjit_status kj_tune_buckets(kjit_context *ctx, const kj_problem *problem, const kj_request *request, bool tops_up,
                             kj_arena *arena, kj_findings *out);
 
-/* What that would have left to do, with `tops_up`. */
+/* Fails if that ended with an interruption. */
+kjit_status kj_check_uninterrupted(kj_findings findings);
+
+/* What it would have left to do, with `tops_up`. */
 typedef struct kj_debt {
     bool is_paid;
     kj_effort effort; /* 0 where the request has no limit */

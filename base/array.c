@@ -66,3 +66,41 @@ void kj_strided_copy(const kj_shape *shape, size_t item_bytes, void *to, const i
                 memcpy(to_row + i * to_step * item, from_row + i * from_step * item, item_bytes);
     }
 }
+
+bool kj_same_layout(const kj_shape *shape, const int64_t *a, const int64_t *b)
+{
+    for (size_t i = 0; i < shape->rank; i++)
+        if (shape->dims[i] > 1 && a[i] != b[i])
+            return false;
+    return true;
+}
+
+kj_view kj_view_for(const kj_array *array, const kj_view *view)
+{
+    size_t rank = array->shape.rank, first = rank - view->shape.rank;
+    for (size_t i = 0; view->shape.rank == 1 && i < rank; i++)
+        if (array->shape.dims[i] == view->shape.dims[0] && kj_shape_count(&array->shape) == view->shape.dims[0] &&
+            view->shape.dims[0] > 1)
+            first = i;
+
+    kj_view out = {.shape.rank = rank, .data = view->data};
+    for (size_t i = 0; i < rank; i++) {
+        bool has_dim = i >= first && i < first + view->shape.rank;
+        out.shape.dims[i] = has_dim ? view->shape.dims[i - first] : 1;
+        out.strides[i] = out.shape.dims[i] == 1 ? 0 : view->strides[i - first];
+    }
+    return out;
+}
+
+kjit_status kj_view_to_buffer(kj_arena *arena, const kj_array *array, const kj_view *view, kj_blob *out)
+{
+    kj_view from = kj_view_for(array, view);
+    *out = (kj_blob){from.data, array->bytes};
+    if (kj_same_layout(&array->shape, array->strides, from.strides))
+        return KJIT_OK;
+
+    void *buffer;
+    KJ_NEED(out->data = buffer = kj_alloc(arena, array->bytes, 1));
+    kj_strided_copy(&array->shape, kj_dtype_bytes(array->dtype), buffer, array->strides, from.data, from.strides);
+    return KJIT_OK;
+}

@@ -31,6 +31,13 @@ typedef struct kj_array {
     int64_t tuning_bits;          /* if not 0, tuning rounds its values to so many bits of fixed point */
 } kj_array;
 
+/* Elements that someone else has laid out. Its strides may be anything. */
+typedef struct kj_view {
+    kj_shape shape;
+    int64_t strides[KJ_MAX_RANK];
+    const void *data; /* the first element */
+} kj_view;
+
 const char *kj_role_name(kj_role role);
 
 /* The number of elements, or -1 if that overflows. */
@@ -48,3 +55,13 @@ int64_t kj_strided_offset(const kj_shape *shape, const int64_t *strides, int64_t
 /* Copies every element of `shape` between two layouts. A source stride of 0 repeats. */
 void kj_strided_copy(const kj_shape *shape, size_t item_bytes, void *to, const int64_t *to_strides, const void *from,
                      const int64_t *from_strides);
+
+/* Whether two sets of strides put every element of `shape` in the same place. */
+bool kj_same_layout(const kj_shape *shape, const int64_t *a, const int64_t *b);
+
+/* A view with the rank of the array that it is given for. It has dims of 1 where it lacks any, and repeats along those.
+ * A vector that is the whole array may lie along any dim. */
+kj_view kj_view_for(const kj_array *array, const kj_view *view);
+
+/* The array's buffer, with the view's elements: the view's own memory if that will do, and otherwise a copy. */
+kjit_status kj_view_to_buffer(kj_arena *arena, const kj_array *array, const kj_view *view, kj_blob *out);

@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include "api/fit.h"
 #include "api/placement.h"
 #include "cli/aside.h"
 #include "cli/bf16.h"
@@ -10,7 +11,6 @@
 #include "cli/spec.h"
 #include "cli/t1/t1.h"
 #include "codegen/features.h"
-#include "codegen/sightings.h"
 #include "tuner/fill.h"
 
 #include <math.h>
@@ -39,90 +39,19 @@ static kjit_status read_request(const kj_call *call, const char *effort, kj_word
     return KJIT_OK;
 }
 
-/* Each size that the files give must be one that the plan is for. */
-static kjit_status add_ranges(kj_job *job)
+static kjit_status resolve(kj_job *job, const kj_op *op, kj_words keys, kj_givens givens)
 {
-    const kj_problem *ran = job->problem, *planned = job->planned;
-    KJ_EACH (range, planned->scalars) {
-        int64_t size;
-        if (!range->is_range || !kj_problem_size_bounds(ran, range->name, &size, &size))
-            continue;
-        if (kj_range_check(range, size) != KJIT_OK)
-            return KJ_BAD_INPUT("%s: the files give %s, and %s", ran->op->name, range->name, kjit_error());
-        job->args[job->arg_count++] = kjit_int(range->name, size);
-    }
-    bool is_covered = ran->sizes.count == planned->sizes.count;
-    for (size_t i = 0; is_covered && i < ran->sizes.count; i++) {
-        const kj_outline_size *bounds = &planned->size_bounds.items[i];
-        is_covered = !bounds->is_spelt || (bounds->least <= ran->sizes.items[i] && ran->sizes.items[i] <= bounds->most);
-    }
-    return is_covered ? KJIT_OK : KJ_BAD_INPUT("the files give '%s', which is outside '%s'", ran->text, planned->text);
-}
-
-/* The same sizes, without the bottom of any range. */
-static const char *top_of(kj_arena *arena, const char *sizes)
-{
-    kj_text top = {.arena = arena};
-    for (const char *dots; (dots = strstr(sizes, "..")); sizes = dots + strlen("..")) {
-        const char *comma = memrchr(sizes, ',', (size_t)(dots - sizes));
-        kj_text_append(&top, sizes, comma ? (size_t)(comma + 1 - sizes) : 0);
-    }
-    kj_text_add(&top, "%s", sizes);
-    return kj_text_string(&top);
-}
-
-/* A range that the files say nothing of is at its top; unless it is a dim that they may leave out, and do. */
-static kjit_status resolve_one_size(kj_job *job, const kj_op *op, kj_words keys, kj_words ranges,
-                                    kj_sightings sightings)
-{
-    kj_arena *arena = job->call->arena;
-    kj_words inferred = {keys.items, keys.count, 0}, topped = inferred;
-    kj_sightings declared = {0}, operands = {0};
-    KJ_EACH (seen, sightings) {
-        kj_sightings *list = &operands;
-        KJ_EACH (decl, op->signature)
-            list = decl->kind == KJ_DECL_ARRAY && kj_same(decl->name, seen->array) ? &declared : list;
-        KJ_NEED(KJ_PUSH(arena, list, *seen));
-    }
-    KJ_TRY(kj_infer_keys(arena, op, declared, &inferred, &(kj_words){0}));
-    KJ_EACH (decl, op->signature)
-        if (decl->kind == KJ_DECL_FUSED)
-            KJ_TRY(kj_infer_fused_keys(arena, op, decl, operands, &inferred, &(kj_words){0}));
-    KJ_EACH (range, ranges) {
-        kj_word top = {range->key, top_of(arena, range->value)};
-        KJ_NEED(top.value && (kj_words_find(inferred, top.key) || KJ_PUSH(arena, &topped, top)));
-    }
-    if (kj_problem_of(arena, op, topped, sightings, &job->problem) == KJIT_OK ||
-        kj_problem_of(arena, op, keys, sightings, &job->problem) == KJIT_OK)
-        return KJIT_OK;
-    return kj_problem_of(arena, op, topped, sightings, &job->problem); /* for its error */
-}
-
-/* The files are of one size in each range, so they are checked against the problem of that size. */
-static kjit_status resolve(kj_job *job, const kj_op *op, kj_words all_keys, kj_givens givens)
-{
-    kj_arena *arena = job->call->arena;
-    kj_sightings sightings = {0};
-    kj_words keys = {0}, ranges = {0};
+    kj_fit fit = {.arena = job->call->arena, .givers = "files"};
     KJ_EACH (given, givens) {
         kj_sighting seen = {given->array, given->source, given->contents.dtype, given->contents.shape};
-        KJ_NEED(KJ_PUSH(arena, &sightings, seen));
+        KJ_NEED(KJ_PUSH(fit.arena, &fit.sightings, seen));
     }
-    KJ_EACH (word, all_keys) {
-        kj_words *list = word->key && strstr(word->value, "..") ? &ranges : &keys;
-        KJ_NEED(KJ_PUSH(arena, list, *word));
-    }
-    if (!ranges.count) {
-        KJ_TRY(kj_problem_of(arena, op, keys, sightings, &job->problem));
-        job->planned = job->problem;
-        return KJIT_OK;
-    }
-
-    if (!sightings.count) /* a malformed range is better told as one */
-        KJ_TRY(kj_problem_of(arena, op, all_keys, sightings, &job->planned));
-    KJ_TRY(resolve_one_size(job, op, keys, ranges, sightings));
-    KJ_TRY(kj_problem_with(arena, job->problem, all_keys, &job->planned));
-    return add_ranges(job);
+    KJ_TRY(kj_fit_resolve(&fit, op, keys));
+    job->planned = fit.planned;
+    job->problem = fit.ran;
+    job->arg_count = fit.size_count;
+    memcpy(job->args, fit.sizes, sizeof fit.sizes);
+    return KJIT_OK;
 }
 
 static kjit_status take_given(kj_job *job, kj_given *given)
@@ -207,22 +136,12 @@ kjit_status kj_job_read(kj_job *job, const char *effort)
     return job->request.expected ? check_expectation(job) : KJIT_OK;
 }
 
-/* Whether a run with the spec's scalars reads the old contents of an argument. */
-static bool is_read(const kj_job *job, size_t argument)
-{
-    kj_value scalars[KJ_MAX_VARIABLES];
-    for (size_t i = 0; i < job->problem->scalars.count; i++)
-        scalars[i] = job->problem->scalars.items[i].value;
-    return kj_argument_is_read(&job->problem->arguments.items[argument], scalars);
-}
-
 kjit_status kj_job_check_inputs(const kj_job *job)
 {
     for (size_t i = 0; i < job->problem->arguments.count; i++) {
         const kj_argument *argument = &job->problem->arguments.items[i];
         const char *name = argument->array.name;
-        bool needs_no_file = !isnan(argument->absent) || (argument->fill.formula && !job->problem->op->is_builtin);
-        if (!job->files[i] && !needs_no_file && is_read(job, i))
+        if (!job->files[i] && kj_problem_needs(job->problem, argument))
             return KJ_BAD_INPUT("%s reads the array '%s': add --in %s=FILE", job->problem->op->name, name,
                                 kj_file_owner(job->problem->op, name));
     }
@@ -263,7 +182,7 @@ static kjit_status fill_buffer(const kj_job *job, size_t index, kjit_buffer *buf
     const kj_array *array = &argument->array;
     if (job->inputs[index].data)
         return kjit_buffer_write(buffer, 0, job->inputs[index].data, array->bytes);
-    if (!is_read(job, index))
+    if (!kj_problem_reads(job->problem, argument))
         return kj_device_fill(job->ctx->device, buffer->memory, 0, array->bytes);
 
     KJ_SCRATCH(scratch);

@@ -1,5 +1,6 @@
 #include "codegen/argument.h"
 
+#include "base/recipe.h"
 #include "codegen/evaluate.h"
 
 #include <math.h>
@@ -56,4 +57,25 @@ kjit_status kj_eval_argument(kj_arena *arena, const kj_decl *decl, const kj_scop
     if (decl->fill)
         KJ_TRY_AT(decl->place, eval_fill(arena, decl, scope, &out->fill));
     return eval_margin(arena, decl, scope, &out->margin);
+}
+
+bool kj_argument_is_read(const kj_argument *argument, const kj_value *scalars)
+{
+    KJ_SCRATCH(scratch);
+    kj_value is_read;
+    return kj_expr_eval(&scratch, argument->is_read, scalars, &is_read) != KJIT_OK || kj_value_truth(is_read);
+}
+
+bool kj_problem_reads(const kj_problem *problem, const kj_argument *argument)
+{
+    kj_value scalars[KJ_MAX_VARIABLES];
+    for (size_t i = 0; i < problem->scalars.count; i++)
+        scalars[i] = problem->scalars.items[i].value;
+    return kj_argument_is_read(argument, scalars);
+}
+
+bool kj_problem_needs(const kj_problem *problem, const kj_argument *argument)
+{
+    bool has_values = !isnan(argument->absent) || (argument->fill.formula && !problem->op->is_builtin);
+    return !has_values && kj_problem_reads(problem, argument);
 }

@@ -197,6 +197,7 @@ static const kj_expr **field_of(kj_decl *decl, const char *clause)
                   {"along", &decl->along},
                   {"written_if", &decl->written_if},
                   {"constant_if", &decl->constant_if},
+                  {"transposed_by", &decl->transposed_by},
                   {"kept_if", &decl->kept_if}};
     for (size_t i = 0; i < KJ_COUNT(fields); i++)
         if (kj_same(fields[i].clause, clause))
@@ -242,8 +243,8 @@ static kjit_status read_type_and_clauses(kj_template_reader *r, const char *cons
 
 kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
 {
-    static const char *const clauses[][6] = {
-        [KJ_IN] = {"strides", "fill", "absent", "tuning_bits", "constant_if"},
+    static const char *const clauses[][7] = {
+        [KJ_IN] = {"strides", "fill", "absent", "tuning_bits", "constant_if", "transposed_by"},
         [KJ_OUT] = {"strides", "within", "read_if"},
         [KJ_INOUT] = {"strides", "fill", "within", "tuning_bits", "written_if"},
         [KJ_WORKSPACE] = {"strides"},
@@ -251,7 +252,11 @@ kjit_status kj_read_array(kj_template_reader *r, kj_role role, kj_decl *out)
     };
     KJ_TRY(read_name(r, KJ_DECL_ARRAY, out));
     out->role = role;
-    return read_type_and_clauses(r, clauses[role], out);
+    KJ_TRY(read_type_and_clauses(r, clauses[role], out));
+    const kj_expr *flip = out->transposed_by;
+    if (flip && (flip->kind != KJ_EXPR_NAME || !kj_op_find_decl(r->op, KJ_DECL_OPTION, flip->name)))
+        return KJ_BAD_INPUT("transposed_by takes the name of an option whose values are 0 and 1");
+    return KJIT_OK;
 }
 
 /* Its code is in terms of the dialect, which only built-in ops have. */

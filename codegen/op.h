@@ -49,6 +49,7 @@ typedef struct kj_decl {
     const char *name, *parameter;
     const char *doc; /* the comment on its line; never null */
     const kj_expr *value, *values, *other, *dtype, *fill, *absent, *written_if, *constant_if, *kept_if, *along;
+    const kj_expr *transposed_by;
     kj_role role;
     kj_exprs dims, strides, within;
     bool spreads_dims, spreads_strides; /* then that has one expression, `*LIST`, which gives them all */

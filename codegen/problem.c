@@ -386,10 +386,3 @@ kjit_status kj_problem_find_array(const kj_problem *problem, const char *name, s
     kjit_status status = find_array(problem, name, out);
     return status == KJIT_OK ? status : KJ_FAIL(status, "%s: %s", problem->op->name, kjit_error());
 }
-
-bool kj_argument_is_read(const kj_argument *argument, const kj_value *scalars)
-{
-    KJ_SCRATCH(scratch);
-    kj_value is_read;
-    return kj_expr_eval(&scratch, argument->is_read, scalars, &is_read) != KJIT_OK || kj_value_truth(is_read);
-}

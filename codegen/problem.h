@@ -125,3 +125,9 @@ kjit_status kj_problem_find_array(const kj_problem *problem, const char *name, s
 
 /* Whether a run with these values of the scalars reads the old contents of an argument. */
 bool kj_argument_is_read(const kj_argument *argument, const kj_value *scalars);
+
+/* The same, with the spec's scalars. */
+bool kj_problem_reads(const kj_problem *problem, const kj_argument *argument);
+
+/* Whether such a run reads an array for which the template has no values to offer. */
+bool kj_problem_needs(const kj_problem *problem, const kj_argument *argument);

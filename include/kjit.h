@@ -28,6 +28,7 @@ typedef struct kjit_context kjit_context;
 typedef struct kjit_buffer kjit_buffer;
 typedef struct kjit_pinned kjit_pinned;
 typedef struct kjit_plan kjit_plan;
+typedef struct kjit_reply kjit_reply;
 
 /* ---- Errors ---- */
 
@@ -40,7 +41,8 @@ typedef enum kjit_status {
     KJIT_ERROR_MEMORY = 5,      /* host or device memory ran out */
     KJIT_ERROR_STORE = 6,       /* the store could not be read or written */
     KJIT_ERROR_TUNING = 7,      /* no config could be verified */
-    KJIT_ERROR_SYSTEM = 8       /* the operating system refused something */
+    KJIT_ERROR_SYSTEM = 8,      /* the operating system refused something */
+    KJIT_ERROR_INTERRUPTED = 9  /* a watcher stopped the search */
 } kjit_status;
 
 /* The cause of this thread's latest failure. Valid until the thread's next call into kjit. */
@@ -216,6 +218,67 @@ KJIT_API kjit_status kjit_run(kjit_plan *plan, const kjit_arg *args, size_t arg_
  * Text lives as long as the plan. */
 KJIT_API kjit_status kjit_plan_text(kjit_plan *plan, const char *key, const char **out);
 KJIT_API kjit_status kjit_plan_number(kjit_plan *plan, const char *key, double *out);
+
+/* ---- Arrays that describe themselves, as those of NumPy and DLPack do ---- */
+
+typedef struct kjit_array {
+    const char *name;
+    const char *dtype; /* as a spec spells it */
+    size_t rank;
+    const int64_t *shape;
+    const int64_t *strides; /* in elements; null if it is dense and row-major */
+    const void *data;       /* its first element. Null counts as well aligned */
+    int is_on_device;       /* or else `data` is in host memory */
+} kjit_array;
+
+/* Completes `spec` with the sizes, dtypes, strides and alignment of these arrays, whose elements it does not read. An
+ * array with the name of a sparse matrix gives only that matrix's shape. The reply has:
+ *   spec                       text, for kjit_plan_create
+ *   sizes                      text: the value of each range in a run on these arrays, as "m=100"
+ *   arrays, scalars            text: their names, with spaces between
+ *   align                      a number of bytes
+ * and for each array of the problem, given or not:
+ *   dtype.NAME, shape.NAME, strides.NAME    text, with commas between: an array to allocate for it
+ *   in_place.NAME              1 if the one given will do as it lies, and 0 if it must be copied to one such
+ *   read.NAME, written.NAME, constant.NAME  1 or 0
+ *   bytes.NAME                 from its first element to the end of its last
+ *   absent.NAME                what each element is if the caller has no such array; NaN if the op does not say */
+KJIT_API kjit_status kjit_infer(kjit_context *ctx, const char *spec, const kjit_array *arrays, size_t array_count,
+                                kjit_reply **out);
+
+/* The same for one run of a plan, whose problem stays as it is, so that an array of another shape or dtype is an error.
+ * `values` may give that run's scalars and ranges, as "beta=1 m=100". */
+KJIT_API kjit_status kjit_plan_infer(kjit_plan *plan, const char *values, const kjit_array *arrays, size_t array_count,
+                                     kjit_reply **out);
+
+/* Searches for the problem that kjit_infer would give, on copies of `inputs`, and stores the winner. Other arrays have
+ * their fill, or are random. Results must match the `expected` arrays, if there are any. `options` are those of
+ * effort=tune, and their budget is for this call. The reply has the text spec, problem and config, and the numbers
+ * best_ms, default_ms, trials, failed, measured and exhaustive. A range has the counts of all its buckets, and the rest
+ * of the last. */
+KJIT_API kjit_status kjit_tune(kjit_context *ctx, const char *spec, const char *options, const kjit_array *inputs,
+                               size_t input_count, const kjit_array *expected, size_t expected_count, kjit_reply **out);
+
+/* Text lives as long as the reply. */
+KJIT_API kjit_status kjit_reply_text(const kjit_reply *reply, const char *key, const char **out);
+KJIT_API kjit_status kjit_reply_number(const kjit_reply *reply, const char *key, double *out);
+KJIT_API void kjit_reply_destroy(kjit_reply *reply);
+
+/* ---- Watching a search ---- */
+
+typedef struct kjit_progress {
+    const char *problem;
+    int64_t trials, failed;
+    double best_ms, default_ms; /* 0 until known */
+    double left_ms;             /* an estimate; negative if there is none yet */
+} kjit_progress;
+
+/* Called about ten times a second, on the thread that waits for a search in kjit_tune or with effort=tune. It must not
+ * call kjit. Any answer but 0 stops the search, whose trials are kept, and fails that call as interrupted. */
+typedef int kjit_watcher(void *user, const kjit_progress *progress);
+
+/* Sets the context's one watcher, or with null removes it, once any search under way has ended. */
+KJIT_API kjit_status kjit_watch(kjit_context *ctx, kjit_watcher *watcher, void *user);
 
 #ifdef __cplusplus
 }
