@@ -1,7 +1,13 @@
-cmake_minimum_required(VERSION 3.20)
-project(kjit LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/kjit.h version_line REGEX "^#define KJIT_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(kjit VERSION ${version} DESCRIPTION "Kernels written, compiled and tuned for the exact problem at hand"
+        LANGUAGES C)
+include(GNUInstallDirs)
 
 option(KJIT_TESTS "Build the tests and examples, if Check is installed" ${PROJECT_IS_TOP_LEVEL})
+option(KJIT_INSTALL "Build what is only for installing, and add the rules for that" ${PROJECT_IS_TOP_LEVEL})
 option(KJIT_WERROR "Treat warnings as errors" OFF)
 set(KJIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -10,6 +16,7 @@ if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
 endif()
 
 set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -50,6 +57,13 @@ kjit_layer(tuner kj_codegen kj_runtime)
 kjit_layer(api kj_tuner kj_store)
 kjit_layer(cli kj_api PkgConfig::JANSSON ZLIB::ZLIB)
 
+# An installed library or program finds the worker by a relative path, so the prefix may move.
+set(worker_folder ${CMAKE_INSTALL_FULL_LIBEXECDIR}/kjit)
+cmake_path(RELATIVE_PATH worker_folder BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE from_library)
+cmake_path(RELATIVE_PATH worker_folder BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE from_program)
+set_property(SOURCE tuner/spawn.c PROPERTY COMPILE_DEFINITIONS KJ_WORKER_FROM_LIBRARY="${from_library}"
+                                                               KJ_WORKER_FROM_PROGRAM="${from_program}")
+
 include(cmake/embed.cmake)
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*.kj templates/*.kjh)
 kjit_embed(kj_codegen kj_embedded_files ${PROJECT_SOURCE_DIR}/templates ${templates})
@@ -63,14 +77,22 @@ target_link_libraries(kjit-worker PRIVATE kj_tuner)
 
 add_library(kjit SHARED $<TARGET_OBJECTS:kj_api>)
 target_link_libraries(kjit PRIVATE kj_tuner kj_store)
-target_include_directories(kjit INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(kjit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(kjit PRIVATE LINKER:--undefined=kjit_error)
 add_dependencies(kjit kjit-worker)
+add_library(kjit::kjit ALIAS kjit)
+if(NOT SKBUILD) # a wheel can't hold the links
+    set_target_properties(kjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
 
 add_executable(kjit-cli cli/main.c)
 target_link_libraries(kjit-cli PRIVATE kj_cli)
 set_target_properties(kjit-cli PROPERTIES OUTPUT_NAME kjit)
 add_dependencies(kjit-cli kjit-worker)
+
+if(KJIT_INSTALL)
+    add_subdirectory(packaging)
+endif()
 
 if(KJIT_TESTS)
     pkg_check_modules(CHECK IMPORTED_TARGET check)

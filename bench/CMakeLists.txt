@@ -1,5 +1,5 @@
 # The contenders. A project apart, because only it needs the peers: build it with bench/build.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(kjit-bench LANGUAGES C)
 
 set(CMAKE_BUILD_TYPE Release)

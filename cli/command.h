@@ -77,7 +77,23 @@ typedef struct kj_command {
 } kj_command;
 
 extern const kj_command kj_devices_command, kj_ops_command, kj_run_command, kj_tune_command, kj_bench_command,
-    kj_sweep_command, kj_show_command, kj_replay_command, kj_store_command, kj_report_command, kj_export_command;
+    kj_sweep_command, kj_show_command, kj_replay_command, kj_store_command, kj_report_command, kj_export_command,
+    kj_complete_command;
+
+enum { KJ_COMMAND_COUNT = 12 };
+extern const kj_command *const kj_commands[KJ_COMMAND_COUNT];
+
+typedef struct kj_flag_facts {
+    const char *name;
+    const char *value; /* what help calls it; empty if the flag takes none */
+    const char *doc;
+    const char *choices; /* with spaces between; null unless its values are few */
+} kj_flag_facts;
+
+extern const kj_flag_facts kj_flags[KJ_FLAG_COUNT];
+
+/* A null command takes only the common flags. */
+bool kj_command_takes(const kj_command *command, int flag);
 
 /* For the details of a command that takes a spec. */
 #define KJ_SPEC_HELP                                                                                                   \

@@ -15,7 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *const PLACES[] = {"kjit-worker", "../libexec/kjit/kjit-worker"};
+/* From the folder of this library or program: in a build, and where each is installed. */
+static const char *const PLACES[] = {"", KJ_WORKER_FROM_LIBRARY "/", KJ_WORKER_FROM_PROGRAM "/"};
 
 /* The loader has no name for the main program, and dladdr would make one up from argv[0]. */
 static const char *own_module(void)
@@ -25,6 +26,20 @@ static const char *own_module(void)
     if (dladdr1(PLACES, &info, (void **)&module, RTLD_DL_LINKMAP) && module->l_name[0])
         return module->l_name;
     return "/proc/self/exe";
+}
+
+/* A program that links the static library lies anywhere, so it takes the worker of a kjit that is on the PATH. */
+static kjit_status search_path(kj_arena *arena, const char **out)
+{
+    for (const char *at = secure_getenv("PATH"); at && *at; at += *at == ':') {
+        int length = (int)strcspn(at, ":");
+        KJ_NEED(*out = kj_format(arena, "%.*s/" KJ_WORKER_FROM_PROGRAM "/kjit-worker", length, at));
+        if (*at == '/' && access(*out, X_OK) == 0)
+            return KJIT_OK;
+        at += length;
+    }
+    *out = NULL;
+    return KJIT_OK;
 }
 
 kjit_status kj_find_worker(kj_arena *arena, const char **out)
@@ -39,13 +54,16 @@ kjit_status kj_find_worker(kj_arena *arena, const char **out)
                        own_module(), strerror(errno));
     const char *folder = dirname(module);
     for (size_t i = 0; i < KJ_COUNT(PLACES); i++) {
-        KJ_NEED(*out = kj_format(arena, "%s/%s", folder, PLACES[i]));
+        KJ_NEED(*out = kj_format(arena, "%s/%skjit-worker", folder, PLACES[i]));
         if (access(*out, X_OK) == 0)
             return KJIT_OK;
     }
+    KJ_TRY(search_path(arena, out));
+    if (*out)
+        return KJIT_OK;
     return KJ_FAIL(KJIT_ERROR_UNAVAILABLE,
-                   "tuning needs the program kjit-worker, which is in neither %s nor %s/../libexec/kjit; "
-                   "put it there, or set KJIT_WORKER to its path",
+                   "tuning needs the program kjit-worker, which is in neither %s nor %s/" KJ_WORKER_FROM_LIBRARY "; "
+                   "put it there, put an installed kjit on the PATH, or set KJIT_WORKER to its path",
                    folder, folder);
 }
 
