@@ -1,0 +1,122 @@
+"""A run whose arguments are bound."""
+
+import math
+from collections.abc import Callable, Mapping
+from ctypes import c_size_t, c_void_p
+from functools import lru_cache, partial
+from numbers import Integral
+from typing import Any
+
+from ._arguments import Arguments
+from ._context import Context
+from ._kinds import host_kind
+from ._layout import MOST_ALIGN_BYTES, Layout, Slot
+from ._library import Arg, Handle, check, encode, library
+from ._views import HOST
+
+_run = library.kjit_run
+_name = lru_cache(None)(encode)
+
+
+class Binding:
+    """The kjit_args for some arrays, with the copies to make before and after they are used."""
+
+    def __init__(self, context: Context, arguments: Arguments) -> None:
+        self._context, self._views, self._must_copy = context, arguments.views, context.must_copy(arguments)
+        self.gpu = HOST if arguments.gpu is None else arguments.gpu
+        kind = arguments.kind
+        self.kind = kind if kind and (kind.can_allocate or self.gpu != HOST) else None
+        self.args: list[Arg] = []
+        self.before: list[Callable[[], object]] = []
+        self.after: list[Callable[[], object]] = []
+        self._kept: list[object] = []
+
+    def add_array(self, slot: Slot) -> Any:
+        """Gives the array that the caller will see: its own, or a new one."""
+        given = view = self._views.get(slot.name)
+        if not view or not slot.is_in_place:
+            kind = self.kind or host_kind()
+            view = kind.view(slot.allocate(kind, self.gpu))
+            if given:
+                self._copy_through(view.array, given.array, slot)
+            elif not math.isnan(slot.absent):
+                view.array[...] = slot.absent
+        self._kept.append(view)
+        if self._must_copy:
+            self._stage(slot, view.address, is_given=given is not None)
+        else:
+            self.args.append(Arg(_name(slot.name), Arg.POINTER, 0, 0, view.address))
+        return (given or view).array
+
+    def add_numbers(self, numbers: Mapping[str, Any]) -> None:
+        for name, value in numbers.items():
+            if isinstance(value, int | Integral) and -(2**63) <= value < 2**63:
+                self.args.append(Arg(_name(name), Arg.INT, int(value)))
+            else:
+                self.args.append(Arg(_name(name), Arg.FLOAT, 0, float(value)))
+
+    def add_workspace(self, size: int) -> None:
+        """From the caller's allocator, so that runs on different streams overlap, and a graph can capture one."""
+        if size and self.gpu != HOST and self.kind and self.kind.can_allocate:
+            view = self.kind.view(self.kind.allocate((size,), (1,), "u8", self.gpu, MOST_ALIGN_BYTES))
+            self._kept.append(view)
+            self.args.append(Arg(b"workspace", Arg.POINTER, 0, 0, view.address))
+
+    def pack(self) -> tuple[object, c_size_t]:
+        return (Arg * len(self.args))(*self.args), c_size_t(len(self.args))
+
+    def _copy_through(self, own: Any, given: Any, slot: Slot) -> None:
+        if self.gpu == HOST and not isinstance(given, type(own)):
+            own, given = (host_kind().module.from_dlpack(each) for each in (own, given))
+        if given.ndim == 1 and math.prod(slot.shape) == len(given):
+            given = given.reshape(slot.shape)  # it may lie along any dim
+        if slot.is_read:
+            self.before.append(partial(own.__setitem__, ..., given))
+        if slot.is_written:
+            self.after.append(partial(given.__setitem__, ..., own))
+
+    def _stage(self, slot: Slot, address: int, is_given: bool) -> None:
+        buffer = Handle("buffer", library.kjit_buffer_create, self._context.pointer, slot.bytes)
+        self.args.append(Arg(_name(slot.name), Arg.BUFFER, 0, 0, buffer.pointer))
+        self._kept.append(buffer)
+        if slot.is_read or (is_given and not slot.is_plain):  # what lies in an output's gaps comes back too
+            self.before.append(lambda: check(library.kjit_buffer_write(buffer.pointer, 0, address, slot.bytes)))
+        if slot.is_written:
+            self.after.insert(0, lambda: check(library.kjit_buffer_read(buffer.pointer, 0, address, slot.bytes)))
+
+
+class Call:
+    """Calling it runs the plan on the same arrays, with what they then hold, and gives the same `outputs`.
+
+    It keeps the arrays alive. They must not be resized while it lives."""
+
+    __slots__ = ("_arguments", "_binding", "_copies", "_find_stream", "_plan", "outputs")
+
+    def __init__(self, context: Context, plan: Handle, layout: Layout, arguments: Arguments) -> None:
+        binding = self._binding = Binding(context, arguments)
+        written = []
+        for slot in layout.slots:
+            if not slot.is_constant:
+                array = binding.add_array(slot)
+                written += [array] * slot.is_written
+        binding.add_numbers(layout.sizes)
+        binding.add_numbers({name: value for name, value in arguments.values.items() if name in layout.scalars})
+        self._find_stream = None
+        if binding.kind and binding.gpu != HOST:
+            binding.add_workspace(int(plan.number("workspace_bytes")))
+            self._find_stream = binding.kind.stream_finder(binding.gpu)
+
+        self.outputs: Any = written[0] if len(written) == 1 else tuple(written)
+        self._plan, self._arguments = plan, (plan.pointer, *binding.pack())
+        self._copies = bool(binding.before or binding.after)
+
+    def __call__(self) -> Any:
+        if self._copies:
+            for copy in self._binding.before:
+                copy()
+        if status := _run(*self._arguments, self._find_stream and c_void_p(self._find_stream())):
+            check(status)
+        if self._copies:
+            for copy in self._binding.after:
+                copy()
+        return self.outputs
