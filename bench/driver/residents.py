@@ -51,15 +51,21 @@ def python(peer: str) -> Path:
     return BUILD / peer / "bin/python"
 
 
+def _command(way: str, spec: str) -> list[str | Path]:
+    module = way.partition(".")[0]
+    if module == "mkl":
+        install(module)
+    return [python(module if module in ("pytorch", "scipy") else "numpy"), "-sPm", "ops", way, spec]
+
+
 class Resident:
-    def __init__(self, session: Session, way: str, spec: str, **settings: str | Path) -> None:
-        self._what, self._patience_s = f"{way} at {spec}", session.budget_s + PATIENCE_S
-        module = way.partition(".")[0]
-        if module == "mkl":
-            install(module)
+    def __init__(
+        self, session: Session, what: str, command: list[str | Path], problems: int = 1, **settings: str | Path
+    ) -> None:
+        self._what, self._patience_s = what, problems * session.budget_s + PATIENCE_S
         self._process = subprocess.Popen(
-            [python(module if module in ("pytorch", "scipy") else "numpy"), "-sPm", "ops", way, spec],
-            env=session.environment(**SETTINGS, **settings),
+            command,
+            env=session.environment(**SETTINGS | settings),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
@@ -97,11 +103,12 @@ def residents(count: Callable[[Spec], int], session: Session, spec: str, ways: l
     with ExitStack() as stack:
         for way in ways:
             own_spec = f"{STREAMS[way]} shape={beyond_cache(4096)},4096" if way in STREAMS else spec
+            what = f"{way} at {own_spec}"
             if way in KJIT.ways:
                 options, store = f"effort=tune budget={session.budget_s}s", prepare_store(session, spec)
-                resident = Resident(session, "kjit.plan", spec, BENCH_PLAN_OPTIONS=options, KJIT_STORE=store)
+                resident = Resident(session, what, _command("kjit.plan", spec), BENCH_PLAN_OPTIONS=options, KJIT_STORE=store)
             else:
-                resident = Resident(session, way, own_spec)
+                resident = Resident(session, what, _command(way, own_spec))
             if facts := stack.enter_context(closing(resident)).hear():
                 if facts.get("origin", "winner") != "winner":
                     raise BenchError(f"{spec}: kjit ran its {facts['origin']} config, not the winner")

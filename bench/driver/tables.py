@@ -1,10 +1,12 @@
 """Every table: its problems, fixed before any tuning, and its targets."""
 
+from .calls import Calls
 from .contenders import CLBLAST, KJIT, LIBXSMM, ONEDNN, OPENBLAS, UNTUNED
 from .data import middles_of_tenths, read_data
 from .dense import DENSE_TABLES
 from .exported import Exported
 from .live import Live
+from .network import RESNET
 from .overhead import Overhead
 from .race import Race, Target
 from .reading import Reading
@@ -28,7 +30,7 @@ def deepbench_gemms() -> list[str]:
 
 AHEAD_OF_CLBLAST = Target(1, (CLBLAST,), on_each=True)
 
-Tables = dict[str, Race | Startup | Overhead | Exported | Scores | Costs | Live | Scale | Reading]
+Tables = dict[str, Race | Startup | Overhead | Exported | Scores | Costs | Live | Scale | Reading | Calls]
 
 OPENCL_TABLES: Tables = {
     "gemm-1024": Race(
@@ -74,6 +76,8 @@ CPU_TABLES: Tables = {
     ),
     **DENSE_TABLES,
     **SPARSE_TABLES,
+    "cpu-resnet": RESNET,
+    "python-calls": Calls("What a call from Python costs", most_bound_us=5),
     "mtx": Reading("Reading Matrix Market files", least_ratio=0.7, most_growth=1.5),
     "cpu-overhead": Overhead("What kjit itself costs", gemm(8, 8, 8), gemm(1024, 1024, 1024), stored_problems=10_000),
     "store-scale": Scale("Commands on a large store", 1_000, 10_000, trials=100, most_growth=1.5, most_mb=500),

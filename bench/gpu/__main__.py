@@ -20,6 +20,7 @@ from driver.session import THREADS, BenchError
 
 from . import toolkit
 from .conformance import check_conformance, check_with_sanitizers
+from .network import time_network
 from .session import Session
 from .speed import benchmark, measure_ceilings, tune
 from .tables import TABLES
@@ -41,7 +42,9 @@ STAGES = {
     "ceilings": Stage(measure_ceilings, 3),
     "tuning": Stage(tune, 31),
     "benchmarks": Stage(benchmark, 38),
+    "network": Stage(time_network, 40),
 }
+USUAL_STAGES = [name for name in STAGES if name != "network"]  # which would take too much of the others' time
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -53,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--programs", type=Path, required=True, help=argparse.SUPPRESS)
-    add("stages", nargs="*", metavar="STAGE", help=f"{', '.join(STAGES)}; all by default")
+    add("stages", nargs="*", metavar="STAGE", help=f"{', '.join(STAGES)}; by default, all but the last")
     add("--op", action="append", dest="ops", metavar="OP", help="only this op; may be repeated")
     only = f"only what matches: 'OP VARIANT', a ceiling's name, or 'TABLE: SPEC' ({', '.join(TABLES)}, trials)"
     add("--only", type=pattern, default="", metavar="REGEX", help=only)
@@ -117,7 +120,7 @@ def main() -> bool:
     with tempfile.TemporaryDirectory(prefix="gpu-check-", ignore_cleanup_errors=True) as scratch:
         session = start(arguments, Path(scratch), end_s)
         try:
-            run_stages(session, [name for name in STAGES if name in (arguments.stages or STAGES)], end_s)
+            run_stages(session, [name for name in STAGES if name in (arguments.stages or USUAL_STAGES)], end_s)
         except KeyboardInterrupt:
             session.conclude("the rest", "interrupted", "FAILED")
         summarise(session)

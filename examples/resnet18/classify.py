@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from network import MODEL, SIDE, Array, ResNet18, load_weights
+from resnet import MODEL, SIDE, Array, ResNet18, load_weights
 from PIL import Image, ImageOps
 
 import kjit

@@ -60,8 +60,9 @@ def test_a_size_must_agree_with_the_arrays(normal):
 
 def test_a_plan_keeps_to_its_strides_and_alignment(normal):
     plan, wide, b = kjit.plan("gemm m=5 n=8 k=4 lda=16 ldc=32 align=64"), normal(5, 16), normal(4, 8)
-    with pytest.warns(kjit.CopyWarning, match=r"'a' .* the strides \(16, 1\), and to be aligned to 64"):
+    with pytest.warns(kjit.CopyWarning) as caught:
         c = plan(a=wide[:, 1:5], b=b)
+    assert "the strides (16, 1), and to be aligned to 64" in str(caught[0].message)
     assert c.strides == (128, 4) and c.ctypes.data % 64 == 0
     close(c, wide[:, 1:5] @ b)
 

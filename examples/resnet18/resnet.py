@@ -30,8 +30,8 @@ def load_weights(name: str = MODEL) -> dict[str, Array]:
 class ResNet18:
     """Calling it gives the logits of what `image` then holds. `options` are for each plan."""
 
-    def __init__(self, weights: Mapping[str, Array], image: Array, **options: Any) -> None:
-        self._weights, self._options = weights, options
+    def __init__(self, weights: Mapping[str, Array], image: Array, compute: str = "f32", **options: Any) -> None:
+        self._weights, self._compute, self._options = weights, compute, options
         self.plans: list[kjit.Plan] = []
         self.constants: list[Array] = []  # in the order that the layers take them
         self._calls: list[kjit.Call] = []
@@ -65,7 +65,8 @@ class ResNet18:
         )
         scale = gamma / (variance + EPSILON) ** 0.5
         weight = self._weights[f"{conv}.weight"] * scale.reshape(-1, 1, 1, 1)
-        spec = f"conv2d layout=nhwc stride={stride} pad={weight.shape[-1] // 2} epilogue='{epilogue}'"
+        pad = weight.shape[-1] // 2
+        spec = f"conv2d layout=nhwc stride={stride} pad={pad} compute={self._compute} epilogue='{epilogue}'"
         return self._add(self._plan(spec, x, filter=weight, bias=beta - mean * scale), x=x, **operands)
 
     def _plan(self, spec: str, x: Array = None, **constants: Array) -> kjit.Plan:
