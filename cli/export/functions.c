@@ -1,5 +1,7 @@
 #include "cli/export/functions.h"
 
+#include "codegen/op.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,20 +119,40 @@ static void add_name_part(kj_text *name, const char *part)
     kj_text_add_identifier(name, part);
 }
 
-/* The op, each option (with its value, unless that is 1), and each size that has a default. */
+/* A word says enough without its key, and a number does not. The first list of sizes gives its rank, and any other
+ * list, which most often follows from that, gives nothing. */
+static void add_key_to_name(kj_text *name, const kj_word *word, bool *has_rank)
+{
+    size_t digits = strspn(word->value, "0123456789");
+    bool is_rank = digits && kj_same(word->value + digits, "d"),
+         is_number = strpbrk(word->value, "-0123456789") == word->value;
+    if (is_rank) {
+        if (!*has_rank)
+            add_name_part(name, word->value);
+        *has_rank = true;
+    } else if (kj_same(word->key, KJ_CONSTANTS)) {
+        add_name_part(name, "const");
+    } else {
+        if (is_number || strchr(word->key, '_'))
+            add_name_part(name, word->key);
+        if (!kj_same(word->value, "1"))
+            add_name_part(name, word->value);
+    }
+}
+
+/* The op, its options, and each size that has a default. */
 static kjit_status name_function(kj_arena *arena, kj_typed *function)
 {
     const kj_outline *outline = function->outline;
     kj_words words = {0};
     kj_text name = {.arena = arena};
     KJ_TRY(kj_words_split(arena, outline->family, &words));
-    KJ_EACH (word, words) {
-        const char *first = word->key ? word->key : kj_copy(arena, word->value, strcspn(word->value, "."));
-        KJ_NEED(first);
-        add_name_part(&name, first);
-        if (word->key && !kj_same(word->value, "1"))
-            add_name_part(&name, word->value);
-    }
+    const char *op = kj_copy(arena, words.items[0].value, strcspn(words.items[0].value, "."));
+    KJ_NEED(op);
+    add_name_part(&name, op);
+    bool has_rank = false;
+    for (size_t i = 1; i < words.count; i++)
+        add_key_to_name(&name, &words.items[i], &has_rank);
     for (size_t i = 0; i < outline->sizes.count; i++)
         if (function->sizes >> i & 1 && outline->sizes.items[i].has_default)
             add_name_part(&name, outline->sizes.items[i].name);

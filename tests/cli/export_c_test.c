@@ -48,7 +48,7 @@ START_TEST(a_range_gives_the_bits_of_kjit_and_refuses_other_sizes)
     assert_status(ended, 0);
     assert_same_bits("c2", "c2.npy");
     assert_same_bits("c3", "c3.npy");
-    assert_contains(ended.out, "3 net_gemm_epilogue_gelu_acc_bias");
+    assert_contains(ended.out, "3 net_gemm_gelu_acc_bias");
     assert_contains(ended.out, "the export has no kernel for m=5 n=24 k=130\n3 ");
     assert_contains(ended.out, "the array 'a' is null");
 
@@ -76,9 +76,9 @@ START_TEST(a_users_kernel_with_every_kind_of_argument_gives_the_bits_of_kjit)
     const char *start = OPEN(
         own) "own_constants *sets[2]; memory x = load(\"x.npy\"), picks = load(\"picks.npy\"), y = load(0), room = "
              "load(0);\n"
-             "CALL(own, all_constant_w_constants(own, load(\"w0.npy\"), &sets[0]));\n"
-             "CALL(own, all_constant_w_constants(own, load(\"w1.npy\"), &sets[1]));\n"
-             "#define RUN(how, set, shift, bytes) how(own, all_constant_w(own, 21, sets[set], x, (void *)picks, y, "
+             "CALL(own, all_const_constants(own, load(\"w0.npy\"), &sets[0]));\n"
+             "CALL(own, all_const_constants(own, load(\"w1.npy\"), &sets[1]));\n"
+             "#define RUN(how, set, shift, bytes) how(own, all_const(own, 21, sets[set], x, (void *)picks, y, "
              "1.25f, shift, room, bytes ON_STREAM))\n"
              "RUN(CALL, 0, 5, ROOM_BYTES); RUN(CALL, 1, 5, OWN_ALL_CONSTANT_W_WORKSPACE_BYTES); save(y, 21, \"y1\");\n"
              "RUN(TRY, 0, 5, 16); RUN(TRY, 0, 100000, ROOM_BYTES);\n";
@@ -96,7 +96,7 @@ START_TEST(a_users_kernel_with_every_kind_of_argument_gives_the_bits_of_kjit)
     assert_status(ended, 0);
     assert_same_bits("y0", "y0.npy");
     assert_same_bits("y1", "y1.npy");
-    assert_contains(ended.out, "1 own_all_constant_w: the workspace has 16 bytes, and the kernel needs");
+    assert_contains(ended.out, "1 own_all_const: the workspace has 16 bytes, and the kernel needs");
     assert_contains(ended.out, "comes to -50000, which its type can't hold");
 
     build_export_test("own");
@@ -130,8 +130,8 @@ START_TEST(two_exports_link_into_one_cxx_program)
         OPEN(one)
             OPEN(two) "memory a = load(\"a.npy\"), b = load(\"b.npy\"), c = load(0); two_constants *packed;\n"
                       "CALL(one, gemm(one, 40, 50, 70, a, b, c, 1, 0, nullptr, 0)); save(c, 2000, \"c0\");\n"
-                      "CALL(two, gemm_constant_b_variant_packed_constants(two, b, &packed)); c = load(0);\n"
-                      "CALL(two, gemm_constant_b_variant_packed(two, 40, 50, 70, packed, a, c, 1, 0, nullptr, 0));\n"
+                      "CALL(two, gemm_const_packed_constants(two, b, &packed)); c = load(0);\n"
+                      "CALL(two, gemm_const_packed(two, 40, 50, 70, packed, a, c, 1, 0, nullptr, 0));\n"
                       "save(c, 2000, \"c1\"); TRY(one, gemm(one, 40, 50, 70, a + 1, b, c, 1, 0, nullptr, 0));\n");
     result ended = shell(ALONE "./caller");
     assert_status(ended, 0);
@@ -158,7 +158,7 @@ START_TEST(each_signature_has_a_function_that_picks_the_narrowest_problem)
         tune(kj_format(arena, "gemm n=8 k=8 %s", specs[i]));
     json_t *functions = list(ask("kjit export --name k -o k"), "functions");
     ck_assert_uint_eq(json_array_size(functions), 5);
-    ck_assert_str_eq(json_string_value(json_array_get(functions, 2)), "k_gemm_dtype_i8");
+    ck_assert_str_eq(json_string_value(json_array_get(functions, 2)), "k_gemm_i8");
 
     build_caller(
         "cpu", "k", false,
