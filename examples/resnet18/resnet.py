@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import kjit
 
 MODEL = "timm/resnet18.a1_in1k"
@@ -34,7 +36,7 @@ class ResNet18:
         self._weights, self._compute, self._options = weights, compute, options
         self.plans: list[kjit.Plan] = []
         self.constants: list[Array] = []  # in the order that the layers take them
-        self._calls: list[kjit.Call] = []
+        self._arguments: list[dict[str, Array]] = []
 
         x = self._convolve("conv1", "bn1", image, stride=2)
         x = self._add(self._plan("pool2d layout=nhwc fn=max window=3 stride=2 pad=1", x), x=x)
@@ -44,7 +46,15 @@ class ResNet18:
         pixels = x.reshape(1, -1, x.shape[-1])
         x = self._add(self._plan("reduce fn=mean axis=1", pixels), x=pixels)
         head = {"b": weights["fc.weight"], "bias": weights["fc.bias"]}
-        self.logits = self._add(self._plan("gemm m=1 tb=1 epilogue='acc + bias'", **head), a=x)
+        self.logits = self._add(self._plan("gemm m=1 tb=1 epilogue='acc + bias'", **head), "c", a=x)
+
+        # With one workspace for all, it stays in the cache.
+        size = max(plan.workspace_bytes for plan in self.plans)
+        workspace = np.empty(size, np.uint8) if isinstance(image, np.ndarray) else image.new_empty(size).byte()
+        self._calls = [
+            plan.bind(**arguments, workspace=workspace)
+            for plan, arguments in zip(self.plans, self._arguments, strict=True)
+        ]
 
     def __call__(self) -> Array:
         for call in self._calls:
@@ -73,7 +83,9 @@ class ResNet18:
         self.constants += constants.values()
         return kjit.plan(spec, shape=None if x is None else tuple(x.shape), **constants, **self._options)
 
-    def _add(self, plan: kjit.Plan, **arguments: Array) -> Array:
+    def _add(self, plan: kjit.Plan, result: str = "out", **inputs: Array) -> Array:
+        """Binding makes the array for a layer's result, and runs nothing."""
+        array = plan.bind(**inputs).outputs
         self.plans.append(plan)
-        self._calls.append(plan.bind(**arguments))
-        return self._calls[-1].outputs
+        self._arguments.append({**inputs, result: array})
+        return array

@@ -10,7 +10,7 @@ from ._words import OPTIONS
 
 
 class Arguments:
-    __slots__ = ("gpu", "kind", "options", "values", "views")
+    __slots__ = ("gpu", "kind", "options", "values", "views", "workspace")
 
     def __init__(self, keywords: Mapping[str, Any], options: frozenset[str] = OPTIONS) -> None:
         self.views: dict[str, View] = {}
@@ -27,6 +27,7 @@ class Arguments:
                 self._add(name, value, kind)
             elif value is not None:
                 (self.options if name in options else self.values)[name] = value
+        self.workspace = self.views.pop("workspace", None)
 
     def _add(self, name: str, array: Any, kind: Kind) -> None:
         try:

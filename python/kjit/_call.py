@@ -9,13 +9,20 @@ from typing import Any
 
 from ._arguments import Arguments
 from ._context import Context
+from ._errors import InputError
 from ._kinds import host_kind
 from ._layout import MOST_ALIGN_BYTES, Layout, Slot
 from ._library import Arg, Handle, check, encode, library
-from ._views import HOST
+from ._views import HOST, View
 
 _run = library.kjit_run
 _name = lru_cache(None)(encode)
+
+
+def workspace_bytes(plan: Handle) -> int:
+    """With room to align it."""
+    size = int(plan.number("workspace_bytes"))
+    return size and size + MOST_ALIGN_BYTES
 
 
 class Binding:
@@ -55,12 +62,18 @@ class Binding:
             else:
                 self.args.append(Arg(_name(name), Arg.FLOAT, 0, float(value)))
 
-    def add_workspace(self, size: int) -> None:
-        """From the caller's allocator, so that runs on different streams overlap, and a graph can capture one."""
-        if size and self.gpu != HOST and self.kind and self.kind.can_allocate:
-            view = self.kind.view(self.kind.allocate((size,), (1,), "u8", self.gpu, MOST_ALIGN_BYTES))
-            self._kept.append(view)
-            self.args.append(Arg(b"workspace", Arg.POINTER, 0, 0, view.address))
+    def add_workspace(self, size: int, view: View | None) -> None:
+        """On a GPU each call has its own, so that runs on different streams overlap, and a graph can capture one."""
+        if not view and self.gpu != HOST and self.kind and self.kind.can_allocate:
+            view = self.kind.view(self.kind.empty((size,), "u8", self.gpu))
+        if not view or self._must_copy:
+            return
+        if view.form.dtype != "u8" or view.form.strides not in (None, (1,)) or view.form.is_read_only:
+            raise InputError("the workspace must be a dense array of uint8 that can be written")
+        if math.prod(view.form.shape) < size:
+            raise InputError(f"the workspace has {math.prod(view.form.shape)} bytes, and the plan needs {size}")
+        self._kept.append(view)
+        self.args.append(Arg(b"workspace", Arg.POINTER, 0, 0, view.address + -view.address % MOST_ALIGN_BYTES))
 
     def pack(self) -> tuple[object, c_size_t]:
         return (Arg * len(self.args))(*self.args), c_size_t(len(self.args))
@@ -101,10 +114,9 @@ class Call:
                 written += [array] * slot.is_written
         binding.add_numbers(layout.sizes)
         binding.add_numbers({name: value for name, value in arguments.values.items() if name in layout.scalars})
-        self._find_stream = None
-        if binding.kind and binding.gpu != HOST:
-            binding.add_workspace(int(plan.number("workspace_bytes")))
-            self._find_stream = binding.kind.stream_finder(binding.gpu)
+        if (arguments.workspace or binding.gpu != HOST) and (size := workspace_bytes(plan)):
+            binding.add_workspace(size, arguments.workspace)
+        self._find_stream = binding.kind.stream_finder(binding.gpu) if binding.kind and binding.gpu != HOST else None
 
         self.outputs: Any = written[0] if len(written) == 1 else tuple(written)
         self._plan, self._arguments = plan, (plan.pointer, *binding.pack())

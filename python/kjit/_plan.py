@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ._arguments import Arguments
-from ._call import Binding, Call
+from ._call import Binding, Call, workspace_bytes
 from ._context import Context, Spec, context_for, recent, spec_text
 from ._errors import InputError
 from ._layout import Layout, signature
@@ -98,6 +98,11 @@ class Plan:
     @property
     def config(self) -> Config:
         return Config.parse(self.text("config"))
+
+    @property
+    def workspace_bytes(self) -> int:
+        """The length of a uint8 array that a run may be given as `workspace`, in place of the plan's own."""
+        return workspace_bytes(self._handle)
 
     @property
     def device(self) -> str:
