@@ -88,7 +88,7 @@ endif()
 add_executable(kjit-cli cli/main.c)
 target_link_libraries(kjit-cli PRIVATE kj_cli)
 set_target_properties(kjit-cli PROPERTIES OUTPUT_NAME kjit)
-add_dependencies(kjit-cli kjit-worker)
+add_dependencies(kjit-cli kjit) # so that one target gives all that a user needs
 
 if(KJIT_INSTALL)
     add_subdirectory(packaging)

@@ -36,6 +36,8 @@ has() {
     python3-jsonschema) python3 -c 'import jsonschema' || /usr/bin/python3 -c 'import jsonschema' ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     slurm-client) command -v sbatch ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
+    groff-base) command -v groff ;;
     iproute2) command -v ip ;;
     *) command -v "$1" ;;
     esac &>/dev/null
@@ -106,6 +108,21 @@ provide_nvdisasm() {
     local folder=$root/build/nvdisasm
     PATH+=:${CUDA_HOME:-/usr/local/cuda}/bin:$folder/nvidia/cu13/bin
     has nvdisasm || { install_wheel "$folder" 'nvidia-cuda-nvdisasm==13.*' && has nvdisasm; }
+}
+
+# Sets `python` to one that has what the tests compare with. The PyTorch of conda-forge is for the CPU alone, where
+# pip's brings several GB of CUDA.
+provide_peers() {
+    local folder=$root/build-ci/peers
+    python=${KJIT_PYTHON:-$folder/bin/python}
+    if [[ -n ${KJIT_PYTHON-} ]] || "$python" -c 'import pytest, scipy, sklearn, timm' 2>/dev/null; then
+        return
+    fi
+    say "Installing NumPy, SciPy, scikit-learn, PyTorch, timm and pytest in $folder"
+    rm -rf "$folder"
+    has micromamba || die "PyTorch comes from conda-forge through micromamba, which is not on the PATH"
+    quietly micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge python=3.12 \
+        pytorch-cpu 'libblas=*=*openblas' numpy scipy scikit-learn timm pillow safetensors huggingface_hub pytest
 }
 
 # build SOURCE FOLDER 'TARGET...' [CMAKE_OPTION...]

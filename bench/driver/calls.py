@@ -32,5 +32,7 @@ class Calls:
             for call, kinds in times.items()
         ]
         bound = max(map(Spread.of, times["bound"].values()), key=lambda spread: spread.median)
-        verdict = Verdict(f"a bound call under {self.most_bound_us:g} µs", str(bound), bound.median < self.most_bound_us)
+        verdict = Verdict(
+            f"a bound call under {self.most_bound_us:g} µs", str(bound), bound.median < self.most_bound_us
+        )
         return Report(rows, [verdict], {"problem": "gemm m=8 n=8 k=8, with the kernel's own time"}, times)

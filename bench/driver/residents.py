@@ -106,7 +106,9 @@ def residents(count: Callable[[Spec], int], session: Session, spec: str, ways: l
             what = f"{way} at {own_spec}"
             if way in KJIT.ways:
                 options, store = f"effort=tune budget={session.budget_s}s", prepare_store(session, spec)
-                resident = Resident(session, what, _command("kjit.plan", spec), BENCH_PLAN_OPTIONS=options, KJIT_STORE=store)
+                resident = Resident(
+                    session, what, _command("kjit.plan", spec), BENCH_PLAN_OPTIONS=options, KJIT_STORE=store
+                )
             else:
                 resident = Resident(session, what, _command(way, own_spec))
             if facts := stack.enter_context(closing(resident)).hear():

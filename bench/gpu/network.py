@@ -27,7 +27,10 @@ def time_network(session: Session) -> None:
     times = json.loads(ended.output.splitlines()[-1])
     session.save(TITLE, **times)
     ratio = Spread.of_ratios(times["compiled"], times["kjit"])
-    row: dict[str, Cell] = {"kjit, µs": 1e3 * median(times["kjit"]), "torch.compile, µs": 1e3 * median(times["compiled"])}
+    row: dict[str, Cell] = {
+        "kjit, µs": 1e3 * median(times["kjit"]),
+        "torch.compile, µs": 1e3 * median(times["compiled"]),
+    }
     verdict = Verdict("kjit / torch.compile at least 1", str(ratio), ratio.median >= 1)
     session.publish(TITLE, Report([row], [verdict], {"PyTorch": times["version"], "tuning": f"{budget_s} s a problem"}))
     session.conclude(TITLE, f"{ratio}; target: {verdict.target}", verdict.outcome)

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from resnet import ResNet18, load_weights
 
 from driver.session import THREADS
 from ops.timing import measure
 from ops.workload import Entry
+from resnet import ResNet18, load_weights
 
 TOLERANCE = 1e-3  # of logits that are about 5 in size
 TURN = 3  # times as long as an op's

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from resnet import ResNet18
 
 from driver.race import rounds_of_turns
+from resnet import ResNet18
 
 from .peer import resnet18, set_problem
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from resnet import EPSILON, SIDE
 from torch import nn
+
+from resnet import EPSILON, SIDE
 
 
 def _convolution(weights: Mapping[str, Any], conv: str, norm: str, stride: int, is_folded: bool) -> Any:

@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from resnet import MODEL, SIDE, Array, ResNet18, load_weights
 from PIL import Image, ImageOps
 
 import kjit
+from resnet import MODEL, SIDE, Array, ResNet18, load_weights
 
 CROP = 0.95  # of the shorter side, as the model was evaluated
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -57,7 +57,7 @@ class Binding:
 
     def add_numbers(self, numbers: Mapping[str, Any]) -> None:
         for name, value in numbers.items():
-            if isinstance(value, int | Integral) and -(2**63) <= value < 2**63:
+            if isinstance(value, int | Integral) and -(2**63) <= int(value) < 2**63:
                 self.args.append(Arg(_name(name), Arg.INT, int(value)))
             else:
                 self.args.append(Arg(_name(name), Arg.FLOAT, 0, float(value)))

@@ -63,11 +63,15 @@ class NumPy(Kind):
         try:
             return self.module.empty(shape, DTYPE_NAMES[dtype])
         except TypeError:
-            raise InputError(f"{self.module.__name__} has no {DTYPE_NAMES[dtype]} until ml_dtypes is imported") from None
+            raise InputError(
+                f"{self.module.__name__} has no {DTYPE_NAMES[dtype]} until ml_dtypes is imported"
+            ) from None
 
     def restride(self, flat: Any, shape: Shape, strides: Shape) -> Any:
         raw = flat.view(f"u{flat.itemsize}")  # as_strided loses a dtype that is not NumPy's own
-        return self.module.lib.stride_tricks.as_strided(raw, shape, [s * flat.itemsize for s in strides]).view(flat.dtype)
+        return self.module.lib.stride_tricks.as_strided(raw, shape, [s * flat.itemsize for s in strides]).view(
+            flat.dtype
+        )
 
 
 class CuPy(NumPy):

@@ -75,7 +75,10 @@ def signature(arguments: Arguments, scalars: frozenset[str], align_bytes: int) -
     """Calls with the same signature have the same layout. Of a scalar, only being 0 can decide what is read."""
     return (
         *[(name, view.form, view.address % align_bytes) for name, view in arguments.views.items()],
-        *[(name, type(value), value == 0 if name in scalars else _hashable(value)) for name, value in arguments.values.items()],
+        *[
+            (name, type(value), value == 0 if name in scalars else _hashable(value))
+            for name, value in arguments.values.items()
+        ],
         *[(name, _hashable(value)) for name, value in arguments.options.items() if name != "progress"],
     )
 

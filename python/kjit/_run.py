@@ -17,7 +17,8 @@ def bind(spec: Spec, /, **keywords: Any) -> Call:
     align_bytes = MOST_ALIGN_BYTES if "align" in spec or "align" in keywords else USUAL_ALIGN_BYTES
     names = (spec, *arguments.values)  # which of them are scalars, only the library can tell
     if known := recent.get((spec, signature(arguments, recent.get(names, frozenset()), align_bytes))):
-        return Call(*known, arguments)
+        context, plan, layout = known
+        return Call(context, plan, layout, arguments)
 
     context = context_for(spec, arguments)
     layout = infer(context, spec, arguments, {})

@@ -24,6 +24,28 @@ START_TEST(each_command_has_help)
 }
 END_TEST
 
+static const struct {
+    const char *words, *offers;
+} COMPLETIONS[] = {
+    {"re", "replay\nreport\n"},
+    {"--store run ops ge", "gemm\ngemv\n"},
+    {"tune --st", "--strategy\n--stop\n--store\n"},
+    {"tune gemm m=1 t", "ta=\ntb=\n"},
+    {"run softmax dtype=f1", "dtype=f16\n"},
+    {"run gemv --in ''", "a=\nx=\ny=\n"},
+    {"export --format ''", "c\nstore\nraw\n"},
+    {"export -o ''", ""},
+    {"tune absent.cl ''", ""},
+};
+
+START_TEST(completion_offers_what_may_come_next)
+{
+    result ended = shell("kjit complete -- %s", COMPLETIONS[_i].words);
+    assert_status(ended, 0);
+    ck_assert_str_eq(ended.out, COMPLETIONS[_i].offers);
+}
+END_TEST
+
 START_TEST(version_is_the_librarys)
 {
     ck_assert_str_eq(shell("kjit --version").out, "kjit " KJIT_VERSION "\n");
@@ -132,6 +154,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_command_has_help, 0, KJ_COUNT(COMMANDS));
+    tcase_add_loop_test(tests, completion_offers_what_may_come_next, 0, KJ_COUNT(COMPLETIONS));
     tcase_add_test(tests, version_is_the_librarys);
     tcase_add_test(tests, common_flags_go_anywhere_on_the_line);
     tcase_add_loop_test(tests, bad_input_exits_2_naming_the_cause, 0, KJ_COUNT(REFUSALS));

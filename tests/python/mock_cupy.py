@@ -26,7 +26,7 @@ stream = types.SimpleNamespace(ptr=created("cuStreamCreate", 1).value)  # not or
 capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(("PyCapsule_GetPointer", c.pythonapi))
 
 
-class ndarray:  # noqa: N801
+class ndarray:
     """A view of `twin`, a host array, stands for the same view of the device's memory."""
 
     __module__ = "cupy"

@@ -36,8 +36,8 @@ def test_a_graph_captures_a_call_on_the_current_stream(script, emulated):
         + """
 plan = kjit.plan("reduce shape=300000", device="cuda")
 assert plan.number("workspace_bytes")
-run, stream = plan.bind(x=cp.asarray(np.ones(300000, np.float32)), out=cp.asarray(np.zeros((), np.float32))), ctypes.c_void_p(cp.stream.ptr)
-graph = ctypes.c_void_p()
+run = plan.bind(x=cp.asarray(np.ones(300000, np.float32)), out=cp.asarray(np.zeros((), np.float32)))
+stream, graph = ctypes.c_void_p(cp.stream.ptr), ctypes.c_void_p()
 cp.call("cuStreamBeginCapture_v2", stream, 0)
 out = run()
 cp.call("cuStreamEndCapture", stream, ctypes.byref(graph))

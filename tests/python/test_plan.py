@@ -92,3 +92,12 @@ def test_the_background_tunes_while_the_plan_runs(normal):
         close(plan(a=a, b=b), a @ b)
         time.sleep(0.01)
     assert plan.origin == "winner"
+
+
+def test_plans_may_share_a_workspace(normal):
+    plan, x = kjit.plan("conv2d shape=1,8,8,8 filter_shape=8,8,3,3 variant=winograd"), normal(1, 8, 8, 8)
+    arrays, workspace = {"x": x, "filter": normal(8, 8, 3, 3)}, np.zeros(plan.workspace_bytes + 1, np.uint8)
+    close(plan(**arrays, workspace=workspace[1:]), plan(**arrays))
+    assert workspace.any()
+    with pytest.raises(kjit.InputError, match=f"has 100 bytes, and the plan needs {plan.workspace_bytes}"):
+        plan(**arrays, workspace=workspace[:100])
