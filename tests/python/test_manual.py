@@ -117,7 +117,7 @@ class Reader:
         if "#pragma kjit fused" in text:  # which only a built-in op may have
             signatures = "".join(path.read_text() for path in (ROOT / "templates").glob("*/op.kj"))
             assert all(line in signatures for line in text.splitlines())
-        elif "#pragma kjit op" in text:
+        elif "#pragma kjit op " in text:
             assert text == (ROOT / "examples/saxpy.cl").read_text()
         elif "#pragma kjit" in text:
             self.take_pragmas(text)
@@ -160,6 +160,8 @@ def test_page_does_what_it_says(page, emulated):
     reader = Reader()
     if page.stem == "report":
         reader.shell("kjit tune gemm m=8 n=8 k=8; cp store.db tuned.db")
+    if page.stem == "cli":  # a .cu file's config is that of a GPU
+        reader.environment |= emulated
     reader.follow(page)
 
 
