@@ -75,7 +75,8 @@ def furnish():
 class Reader:
     """Does what a page says, block by block."""
 
-    def __init__(self):
+    def __init__(self, emulated=None):
+        self.emulated = emulated
         self.environment = os.environ | {"KJIT_STORE": str(Path("store.db").resolve())}
         self.environment["PATH"] = f"{Path('build').resolve()}:{os.environ['PATH']}"
         self.output, self.python = "", ""
@@ -100,7 +101,10 @@ class Reader:
             Path("page.py").write_text(self.python)
             self.shell(f"'{sys.executable}' -W error page.py")
 
-    take_sh = shell
+    def take_sh(self, text):
+        if "blur.cu" in text:  # which needs a GPU
+            text = f"(export {' '.join(map('='.join, self.emulated.items()))}\n{text})"
+        self.shell(text)
 
     def take_text(self, text):
         for line in text.splitlines():
@@ -157,11 +161,9 @@ class Reader:
 )
 def test_page_does_what_it_says(page, emulated):
     furnish()
-    reader = Reader()
+    reader = Reader(emulated)
     if page.stem == "report":
         reader.shell("kjit tune gemm m=8 n=8 k=8; cp store.db tuned.db")
-    if page.stem == "cli":  # a .cu file's config is that of a GPU
-        reader.environment |= emulated
     reader.follow(page)
 
 
