@@ -55,6 +55,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_PACKAGE_CONTACT "The kjit project")
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/check-deb.cmake)
     set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | c-compiler, libc6-dev") # with which the cpu device compiles
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, libsqlite3-dev, libxxhash-dev")
     include(CPack)

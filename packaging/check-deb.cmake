@@ -1,0 +1,1 @@
+find_program(shlibdeps dpkg-shlibdeps REQUIRED) # without which CPack would silently leave out the dependencies
