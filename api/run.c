@@ -161,6 +161,15 @@ static kjit_status bind_arrays(const kj_core *core, const kjit_arg *args, const 
     return missing ? KJ_BAD_INPUT("the array '%s' is missing", missing->array.name) : KJIT_OK;
 }
 
+/* An operand is read just before the result is written, so it may be the output itself, element for element. */
+static bool may_share(const kj_argument *in, const kj_array *out)
+{
+    const kj_shape *shape = &in->array.shape;
+    return in->fused_by && kj_dtype_bytes(in->array.dtype) == kj_dtype_bytes(out->dtype) &&
+           shape->rank == out->shape.rank && !memcmp(shape->dims, out->shape.dims, shape->rank * sizeof *shape->dims) &&
+           kj_same_layout(shape, in->array.strides, out->strides);
+}
+
 /* Arrays may interleave, as blocks of one matrix do, so only a common start is sure to be an overlap. */
 static kjit_status check_apart(const kj_problem *problem, const kj_value *scalars, const kj_ptr *starts)
 {
@@ -168,9 +177,9 @@ static kjit_status check_apart(const kj_problem *problem, const kj_value *scalar
     for (size_t out = 0; problem->op->is_builtin && out < problem->arguments.count; out++)
         for (size_t in = 0; all[out].array.role != KJ_IN && in < problem->arguments.count; in++)
             /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): only a constant's start is unset */
-            if (in != out && !all[in].is_constant && !all[in].fused_by && starts[in].base == starts[out].base &&
-                starts[in].offset_bytes == starts[out].offset_bytes && kj_argument_bytes(&all[in], scalars) &&
-                kj_argument_bytes(&all[out], scalars))
+            if (in != out && !all[in].is_constant && starts[in].base == starts[out].base &&
+                starts[in].offset_bytes == starts[out].offset_bytes && !may_share(&all[in], &all[out].array) &&
+                kj_argument_bytes(&all[in], scalars) && kj_argument_bytes(&all[out], scalars))
                 return KJ_BAD_INPUT("'%s' and '%s' are the same memory, and the op does not work in place",
                                     all[out].array.name, all[in].array.name);
     return KJIT_OK;

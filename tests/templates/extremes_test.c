@@ -61,6 +61,24 @@ START_TEST(only_an_epilogue_works_in_place)
 }
 END_TEST
 
+START_TEST(an_operand_works_in_place_only_element_for_element)
+{
+    static const char *const specs[] = {"map expr=x shape=4,4 x_strides=1,4", "map expr=x shape=4,4 x_shape=4",
+                                        "map expr=x shape=4,4 x_dtype=f16", "reduce fn=sum shape=4,4 axis=0"};
+    static _Alignas(16) float both[16];
+    kjit_context *ctx;
+    assert_ok(kjit_open("device=cpu", &ctx));
+    for (size_t i = 0; i < KJ_COUNT(specs); i++) {
+        kjit_plan *plan;
+        assert_ok(kjit_plan_create(ctx, specs[i], NULL, NULL, 0, &plan));
+        assert_fails(kjit_run(plan, (kjit_arg[]){kjit_ptr("x", both), kjit_ptr("out", both)}, 2, NULL),
+                     KJIT_ERROR_INPUT, "the same memory");
+        kjit_plan_destroy(plan);
+    }
+    kjit_close(ctx);
+}
+END_TEST
+
 /* Pointers in the declared order take a shorter way through kjit_run. */
 START_TEST(plain_pointers_are_checked_like_any_arguments)
 {
@@ -104,6 +122,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, long_sum_does_not_stall, 0, 4);
     tcase_add_test(tests, only_an_epilogue_works_in_place);
+    tcase_add_test(tests, an_operand_works_in_place_only_element_for_element);
     tcase_add_test(tests, plain_pointers_are_checked_like_any_arguments);
     if (can_emulate_cuda("64-bit indices on CUDA"))
         tcase_add_loop_test(tests, gpu_variant_is_right_with_64_bit_indices, 0, 3);
