@@ -36,31 +36,49 @@ static const char *top_of(kj_arena *arena, const char *sizes)
     return kj_text_string(&top);
 }
 
-/* A range that the sightings say nothing of is at its top; unless it is a dim that they may leave out, and do. */
-static kjit_status resolve_one_size(kj_fit *fit, const kj_op *op, kj_words keys, kj_words ranges)
+static kjit_status infer_keys(const kj_fit *fit, const kj_op *op, kj_words *keys)
 {
     kj_arena *arena = fit->arena;
-    kj_sightings sightings = fit->sightings;
-    kj_words inferred = {keys.items, keys.count, 0}, topped = inferred;
     kj_sightings declared = {0}, operands = {0};
-    KJ_EACH (seen, sightings) {
+    KJ_EACH (seen, fit->sightings) {
         kj_sightings *list = &operands;
         KJ_EACH (decl, op->signature)
             list = decl->kind == KJ_DECL_ARRAY && kj_same(decl->name, seen->array) ? &declared : list;
         KJ_NEED(KJ_PUSH(arena, list, *seen));
     }
-    KJ_TRY(kj_infer_keys(arena, op, declared, &inferred, &(kj_words){0}));
+    KJ_TRY(kj_infer_keys(arena, op, declared, keys, &(kj_words){0}));
     KJ_EACH (decl, op->signature)
         if (decl->kind == KJ_DECL_FUSED)
-            KJ_TRY(kj_infer_fused_keys(arena, op, decl, operands, &inferred, &(kj_words){0}));
+            KJ_TRY(kj_infer_fused_keys(arena, op, decl, operands, keys, &(kj_words){0}));
+    return KJIT_OK;
+}
+
+/* `keys` have one size for each range in `all_keys`, or leave it to the sightings. */
+static kjit_status resolve_at(kj_fit *fit, const kj_op *op, kj_words keys, kj_words all_keys)
+{
+    fit->size_count = 0;
+    KJ_TRY(kj_problem_of(fit->arena, op, keys, fit->sightings, &fit->ran));
+    KJ_TRY(kj_problem_with(fit->arena, fit->ran, all_keys, &fit->planned));
+    return add_ranges(fit);
+}
+
+/* A range that the sightings say nothing of is at its top; unless it is a dim that they may leave out, and do. So is
+ * every range if they only seem to give it, as operands do that are all broadcast along it. */
+static kjit_status resolve_ranged(kj_fit *fit, const kj_op *op, kj_words keys, kj_words ranges, kj_words all_keys)
+{
+    kj_words inferred = {keys.items, keys.count, 0}, topped = inferred, all_topped = inferred;
+    KJ_TRY(infer_keys(fit, op, &inferred));
     KJ_EACH (range, ranges) {
-        kj_word top = {range->key, top_of(arena, range->value)};
-        KJ_NEED(top.value && (kj_words_find(inferred, top.key) || KJ_PUSH(arena, &topped, top)));
+        kj_word top = {range->key, top_of(fit->arena, range->value)};
+        KJ_NEED(top.value && KJ_PUSH(fit->arena, &all_topped, top));
+        KJ_NEED(kj_words_find(inferred, top.key) || KJ_PUSH(fit->arena, &topped, top));
     }
-    if (kj_problem_of(arena, op, topped, sightings, &fit->ran) == KJIT_OK ||
-        kj_problem_of(arena, op, keys, sightings, &fit->ran) == KJIT_OK)
+    bool is_left_out = kj_problem_of(fit->arena, op, topped, fit->sightings, &fit->ran) != KJIT_OK &&
+                       kj_problem_of(fit->arena, op, keys, fit->sightings, &fit->ran) == KJIT_OK;
+    kj_words likeliest = is_left_out ? keys : topped;
+    if (resolve_at(fit, op, likeliest, all_keys) == KJIT_OK || resolve_at(fit, op, all_topped, all_keys) == KJIT_OK)
         return KJIT_OK;
-    return kj_problem_of(arena, op, topped, sightings, &fit->ran); /* for its error */
+    return resolve_at(fit, op, likeliest, all_keys); /* for its error */
 }
 
 kjit_status kj_fit_resolve(kj_fit *fit, const kj_op *op, kj_words all_keys)
@@ -78,7 +96,5 @@ kjit_status kj_fit_resolve(kj_fit *fit, const kj_op *op, kj_words all_keys)
 
     if (!fit->sightings.count) /* a malformed range is better told as one */
         KJ_TRY(kj_problem_of(fit->arena, op, all_keys, fit->sightings, &fit->planned));
-    KJ_TRY(resolve_one_size(fit, op, keys, ranges));
-    KJ_TRY(kj_problem_with(fit->arena, fit->ran, all_keys, &fit->planned));
-    return add_ranges(fit);
+    return resolve_ranged(fit, op, keys, ranges, all_keys);
 }
