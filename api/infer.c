@@ -56,7 +56,7 @@ static kjit_status describe(const kj_lineup *lineup, kjit_reply *reply)
             kj_text_add_word(&scalars, NULL, scalar->name);
 
     const kj_reading texts[] = {
-        {"spec", .text = kj_lineup_spec(lineup)},
+        {"spec", .text = kj_lineup_spec(lineup, planned)},
         {"sizes", .text = kj_text_string(&sizes)},
         {"arrays", .text = kj_text_string(&arrays)},
         {"scalars", .text = kj_text_string(&scalars)},

@@ -166,6 +166,7 @@ kjit_status kj_lineup_for_spec(kj_lineup *lineup, kjit_context *ctx, const char 
     lineup->op_word = words.items[0].value;
     KJ_TRY(resolve(lineup, op, kj_spec_keys(words)));
     KJ_TRY(check_entrants(lineup));
+    lineup->plain = lineup->fit.planned;
     return kj_lineup_adapt(lineup, kj_spec_keys(words));
 }
 
@@ -194,11 +195,11 @@ kjit_status kj_lineup_for_problem(kj_lineup *lineup, const kj_problem *problem, 
     return check_entrants(lineup);
 }
 
-const char *kj_lineup_spec(const kj_lineup *lineup)
+const char *kj_lineup_spec(const kj_lineup *lineup, const kj_problem *problem)
 {
     kj_text spec = {.arena = lineup->fit.arena};
     kj_text_add_word(&spec, NULL, lineup->op_word);
-    KJ_EACH (word, lineup->fit.planned->keys)
+    KJ_EACH (word, problem->keys)
         kj_text_add_word(&spec, word->key, word->value);
     return kj_text_string(&spec);
 }

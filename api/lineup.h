@@ -19,6 +19,7 @@ typedef struct kj_lineup {
     const char *op_word;      /* that starts the spec */
     kj_words values;          /* of the run's ranges and scalars */
     const kj_problem *actual; /* the planned problem, with those */
+    const kj_problem *plain;  /* the planned problem, before it was changed to suit the way the arrays lie */
 } kj_lineup;
 
 /* Declares a lineup with no arrays yet. */
@@ -34,8 +35,8 @@ kjit_status kj_lineup_for_problem(kj_lineup *lineup, const kj_problem *problem, 
 
 bool kj_entrant_is_in_place(const kj_problem *actual, const kj_entrant *entrant);
 
-/* The spec of the planned problem; null if memory ran out. */
-const char *kj_lineup_spec(const kj_lineup *lineup);
+/* The spec of one of its problems; null if memory ran out. */
+const char *kj_lineup_spec(const kj_lineup *lineup, const kj_problem *problem);
 
 /* adapt.c: changes the planned problem's keys, but for those in `stated`, to suit the way the arrays lie. */
 kjit_status kj_lineup_adapt(kj_lineup *lineup, kj_words stated);

@@ -87,7 +87,7 @@ static kjit_status describe(const search *self, const kj_problem *problem, kj_fi
         sum.measured += finding->tuned.measured;
     }
     const kj_reading texts[] = {
-        {"spec", .text = kj_lineup_spec(&self->lineup)},
+        {"spec", .text = kj_lineup_spec(&self->lineup, self->lineup.plain)},
         {"problem", .text = problem->text},
         {"config", .text = winner->config},
     };

@@ -253,9 +253,9 @@ KJIT_API kjit_status kjit_plan_infer(kjit_plan *plan, const char *values, const 
 
 /* Searches for the problem that kjit_infer would give, on copies of `inputs`, and stores the winner. Other arrays have
  * their fill, or are random. Results must match the `expected` arrays, if there are any. `options` are those of
- * effort=tune, and their budget is for this call. The reply has the text spec, problem and config, and the numbers
- * best_ms, default_ms, trials, failed, measured and exhaustive. A range has the counts of all its buckets, and the rest
- * of the last. */
+ * effort=tune, and their budget is for this call. The reply has the text problem and config, and the numbers best_ms,
+ * default_ms, trials, failed, measured and exhaustive. A range has the counts of all its buckets, and the rest of the
+ * last. Its spec leaves out the keys that views gave, so that with the same arrays it means the same again. */
 KJIT_API kjit_status kjit_tune(kjit_context *ctx, const char *spec, const char *options, const kjit_array *inputs,
                                size_t input_count, const kjit_array *expected, size_t expected_count, kjit_reply **out);
 

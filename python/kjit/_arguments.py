@@ -10,12 +10,13 @@ from ._words import OPTIONS
 
 
 class Arguments:
-    __slots__ = ("gpu", "kind", "options", "values", "views", "workspace")
+    __slots__ = ("converted", "gpu", "kind", "options", "values", "views", "workspace")
 
     def __init__(self, keywords: Mapping[str, Any], options: frozenset[str] = OPTIONS) -> None:
         self.views: dict[str, View] = {}
         self.values: dict[str, Any] = {}  # the spec's keys, and a run's scalars
         self.options: dict[str, Any] = {}
+        self.converted: list[str] = []  # sparse matrices that were not in CSR form
         self.kind: Kind | None = None  # of the first array whose library can make more
         self.gpu: int | None = None  # that the arrays are on, or HOST; None if there are none
 
@@ -23,6 +24,7 @@ class Arguments:
             kind = kind_of(value.__class__)
             if parts := _csr_parts(value):
                 self._add_matrix(name, value.shape, parts)
+                self.converted += [name] * (getattr(value, "format", "csr") != "csr")
             elif kind:
                 self._add(name, value, kind)
             elif value is not None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from ctypes import c_size_t, c_void_p
+from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 from ._arguments import Arguments
 from ._context import Context
 from ._errors import InputError
-from ._kinds import host_kind
-from ._layout import MOST_ALIGN_BYTES, Layout, Slot
+from ._kinds import host_kind, kind_of
+from ._layout import MOST_ALIGN_BYTES, Layout, Slot, warn_of_copy
 from ._library import Arg, Handle, check, encode, library
+from ._overlap import overlaps_in_part
 from ._views import HOST, View
 
 _run = library.kjit_run
@@ -26,7 +28,7 @@ def workspace_bytes(plan: Handle) -> int:
 
 
 class Binding:
-    """The kjit_args for some arrays, with the copies to make before and after they are used."""
+    """The kjit_args for some arrays, with the steps, such as copies, to take before and after they are used."""
 
     def __init__(self, context: Context, arguments: Arguments) -> None:
         self._context, self._views, self._must_copy = context, arguments.views, context.must_copy(arguments)
@@ -53,14 +55,20 @@ class Binding:
             self._stage(slot, view.address, is_given=given is not None)
         else:
             self.args.append(Arg(_name(slot.name), Arg.POINTER, 0, 0, view.address))
-        return (given or view).array
+        array = (given or view).array
+        if slot.is_written and (owner := kind_of(array.__class__)) and (note := owner.write_noter(array)):
+            self.after.append(note)
+        return array
 
     def add_numbers(self, numbers: Mapping[str, Any]) -> None:
         for name, value in numbers.items():
             if isinstance(value, int | Integral) and -(2**63) <= int(value) < 2**63:
                 self.args.append(Arg(_name(name), Arg.INT, int(value)))
-            else:
+                continue
+            try:
                 self.args.append(Arg(_name(name), Arg.FLOAT, 0, float(value)))
+            except (TypeError, ValueError, OverflowError):
+                raise InputError(f"the scalar '{name}' must be a number, and is {value!r:.100}") from None
 
     def add_workspace(self, size: int, view: View | None) -> None:
         """On a GPU each call has its own, so that runs on different streams overlap, and a graph can capture one."""
@@ -98,20 +106,33 @@ class Binding:
             self.after.insert(0, lambda: check(library.kjit_buffer_read(buffer.pointer, 0, address, slot.bytes)))
 
 
+def _kept_apart(layout: Layout, views: Mapping[str, View]) -> list[Slot]:
+    """The slots of a run. An input that an output might overwrite too soon is not taken in place."""
+    slots = [slot for slot in layout.slots if not slot.is_constant]
+    for output in [slot for slot in slots if slot.is_written and slot.is_in_place]:
+        start = views[output.name].address
+        for i, slot in enumerate(slots):
+            if slot.is_written or not slot.is_in_place:
+                continue
+            if overlaps_in_part(output, slot, views[slot.name].address - start):
+                warn_of_copy(f"{layout.spec}: '{slot.name}' is copied for each run, since it overlaps '{output.name}'")
+                slots[i] = replace(slot, is_in_place=False)
+    return slots
+
+
 class Call:
     """Calling it runs the plan on the same arrays, with what they then hold, and gives the same `outputs`.
 
     It keeps the arrays alive. They must not be resized while it lives."""
 
-    __slots__ = ("_arguments", "_binding", "_copies", "_find_stream", "_plan", "outputs")
+    __slots__ = ("_arguments", "_binding", "_find_stream", "_plan", "outputs")
 
     def __init__(self, context: Context, plan: Handle, layout: Layout, arguments: Arguments) -> None:
         binding = self._binding = Binding(context, arguments)
         written = []
-        for slot in layout.slots:
-            if not slot.is_constant:
-                array = binding.add_array(slot)
-                written += [array] * slot.is_written
+        for slot in _kept_apart(layout, arguments.views):
+            array = binding.add_array(slot)
+            written += [array] * slot.is_written
         binding.add_numbers(layout.sizes)
         binding.add_numbers({name: value for name, value in arguments.values.items() if name in layout.scalars})
         if (arguments.workspace or binding.gpu != HOST) and (size := workspace_bytes(plan)):
@@ -120,15 +141,12 @@ class Call:
 
         self.outputs: Any = written[0] if len(written) == 1 else tuple(written)
         self._plan, self._arguments = plan, (plan.pointer, *binding.pack())
-        self._copies = bool(binding.before or binding.after)
 
     def __call__(self) -> Any:
-        if self._copies:
-            for copy in self._binding.before:
-                copy()
+        for step in self._binding.before:
+            step()
         if status := _run(*self._arguments, self._find_stream and c_void_p(self._find_stream())):
             check(status)
-        if self._copies:
-            for copy in self._binding.after:
-                copy()
+        for step in self._binding.after:
+            step()
         return self.outputs

@@ -27,6 +27,10 @@ class Kind:
     def stream_finder(self, gpu: int) -> Callable[[], int]:
         return lambda: 0
 
+    def write_noter(self, array: Any) -> Callable[[], object] | None:
+        """What to call after each run that writes the array."""
+        return None
+
     def empty(self, shape: Shape, dtype: str, gpu: int) -> Any:
         raise InputError("kjit makes arrays on a GPU only for PyTorch and CuPy, so give each output, with no gaps")
 
@@ -107,6 +111,10 @@ class PyTorch(Kind):
         if find := getattr(self.module._C, "_cuda_getCurrentRawStream", None):  # which makes no Stream object
             return partial(find, gpu)
         return lambda: self.module.cuda.current_stream(gpu).cuda_stream
+
+    def write_noter(self, array: Any) -> Callable[[], object] | None:
+        """So that autograd refuses to use a tensor that it saved before the run."""
+        return None if array.is_inference() else partial(self.module.autograd.graph.increment_version, array)
 
     def empty(self, shape: Shape, dtype: str, gpu: int) -> Any:
         device = "cpu" if gpu == HOST else f"cuda:{gpu}"

@@ -68,7 +68,9 @@ class Layout:
                 raise InputError(f"{self.spec}: the array '{slot.name}' is written, but is read-only")
             if view and not slot.is_in_place and not slot.is_constant:
                 needs = f"the strides {slot.strides}, and to be aligned to {slot.align_bytes} bytes"
-                _warn(f"{self.spec}: '{slot.name}' is copied for each run, since it needs {needs}")
+                warn_of_copy(f"{self.spec}: '{slot.name}' is copied for each run, since it needs {needs}")
+        for name in arguments.converted:
+            warn_of_copy(f"{self.spec}: '{name}' is copied, since it needs to be in CSR form")
 
 
 def signature(arguments: Arguments, scalars: frozenset[str], align_bytes: int) -> Hashable:
@@ -87,7 +89,7 @@ def _hashable(value: object) -> object:
     return repr(value) if isinstance(value, list | Mapping | set) else value
 
 
-def _warn(message: str) -> None:
+def warn_of_copy(message: str) -> None:
     """Blames the first line outside this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(__file__.rpartition(os.sep)[0] + os.sep):

@@ -1,5 +1,6 @@
 """A kernel's source and Kernel Tuner's keywords, as a template: each keyword becomes a pragma before the source."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +23,9 @@ KEYWORDS = frozenset(
 DEFAULT_BLOCK = (256, 1, 1)  # where no parameter gives it, as in Kernel Tuner
 RELATIVE_TOLERANCE = 1e-5  # beside `atol`, as in numpy.allclose
 
-_KERNEL = re.compile(r"\b(?:__global__|__kernel|kernel)\s+(?:\w+\s*\(\(?.*?\)?\)\s*)*void\s+(\w+)\s*\(")
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_ATTRIBUTE = re.compile(r"\b__\w+__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")  # such as __launch_bounds__(256)
+_KERNEL = re.compile(r"\b(?:__global__|__kernel|kernel)\s+(?:\w+\s+)*(\w+)\s*\(")
 
 
 @dataclass
@@ -37,6 +40,11 @@ class Template:
     def text(self) -> str:
         return "".join(f"#pragma kjit {' '.join(line.splitlines())}\n" for line in self.pragmas) + self.source
 
+    @property
+    def unique_name(self) -> str:
+        """So that the spec of a result still means this text when another kernel of the same name has been tuned."""
+        return f"{hashlib.sha256(self.text.encode(errors='replace')).hexdigest()[:12]}-{self.name}"
+
     def renumber(self, message: str) -> str:
         """Has an error count the source's own lines, and quote a pragma that the caller never saw."""
 
@@ -44,7 +52,7 @@ class Template:
             line = int(match[1]) - len(self.pragmas)
             return f"{self.name}:{line}:" if line > 0 else f"{self.name}: in '{self.pragmas[line - 1]}':"
 
-        return re.sub(rf"{re.escape(self.name)}:(\d+):", place, message)
+        return re.sub(rf"{re.escape(self.name)}:(\d+):", place, message.replace(self.unique_name, self.name))
 
 
 def _is_source(spec: Spec) -> bool:
@@ -92,7 +100,7 @@ def _declare(template: Template, name: str, value: Any, atol: float | None) -> N
 
 def _launch(template: Template, given: Mapping[str, Any], kernel: str, names: Sequence[str]) -> Iterator[str]:
     sizes, tuned = _listed(given.get("problem_size")), given.get("tune_params", {})
-    if not 1 <= len(sizes) <= len(AXES):
+    if not 1 <= len(sizes) <= len(AXES) or any(map(callable, sizes)):
         raise InputError("a kernel with no `#pragma kjit launch` needs a problem_size: one to three numbers")
     macros = [*_listed(given.get("block_size_names")), *[None] * len(AXES)]
     block, grid = [], []
@@ -112,7 +120,7 @@ def _launch(template: Template, given: Mapping[str, Any], kernel: str, names: Se
 
 
 def _find_kernel(source: str) -> str:
-    names = set(_KERNEL.findall(source))
+    names = set(_KERNEL.findall(_ATTRIBUTE.sub(" ", _COMMENT.sub(" ", source))))
     if len(names) != 1:
         raise InputError(f"give a kernel_name, since the source has {' and '.join(sorted(names)) or 'no kernel'}")
     return str(names.pop())
@@ -148,6 +156,8 @@ def _add_arguments(template: Template, given: Mapping[str, Any]) -> list[str]:
 def translate(spec: Spec, keywords: Mapping[str, Any], expect: Mapping[str, Any]) -> Template:
     given = {key: value for key, value in keywords.items() if key in KEYWORDS and value is not None}
     others = {key: value for key, value in keywords.items() if key not in KEYWORDS}
+    if not isinstance(given.get("tune_params", {}), Mapping):
+        raise InputError("tune_params must be a dict, with a list of values for each parameter")
     try:
         source = os.fspath(spec) if _is_source(spec) else Path(spec).read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ._arguments import Arguments
 from ._context import Spec, context_for, define, recent, spec_text
-from ._errors import Error
+from ._errors import Error, InputError
 from ._library import Handle, encode, library
 from ._plan import plan_options
 from ._source import needs_translating, translate
@@ -25,14 +25,15 @@ class Result:
     trials: int  # with those of earlier searches
     failed: int
     exhaustive: bool  # every valid config has been tried
-    spec: str  # for `run` and `plan`
+    problem: str  # as the store has it
+    spec: str  # for `run`, with arrays that lie as these did
     device: str
 
 
 def _search(spec: str, keywords: Mapping[str, Any], expect: Mapping[str, Any]) -> Result:
     inputs, expected = Arguments(keywords), Arguments(expect)
     for name in expect.keys() - expected.views.keys():
-        raise TypeError(f"expect['{name}'] must be an array")
+        raise InputError(f"expect['{name}'] must be an array")
     context = context_for(spec, inputs if inputs.views else Arguments({**keywords, **expect}))
     for arguments in (inputs, expected):
         context.must_copy(arguments)
@@ -53,6 +54,7 @@ def _search(spec: str, keywords: Mapping[str, Any], expect: Mapping[str, Any]) -
         int(reply.number("trials")),
         int(reply.number("failed")),
         bool(reply.number("exhaustive")),
+        reply.text("problem"),
         reply.text("spec"),
         context.device,
     )
@@ -69,8 +71,8 @@ def tune(spec: Spec, /, *, expect: Mapping[str, Any] | None = None, **keywords: 
     if not needs_translating(spec, keywords):
         return _search(spec_text(spec), keywords, expect or {})
     template = translate(spec, keywords, expect or {})
-    define(template.name, template.text)
+    define(template.unique_name, template.text)
     try:
-        return _search(template.name, template.keywords, template.expect)
+        return _search(template.unique_name, template.keywords, template.expect)
     except Error as error:
         raise type(error)(template.renumber(str(error))) from None

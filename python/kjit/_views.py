@@ -15,6 +15,7 @@ DTYPE_NAMES = {
     "bf16": "bfloat16",
 }
 DTYPES = {name: word for word, name in DTYPE_NAMES.items()} | {"bool": "u8"}
+ITEM_BYTES = {word: int(word.lstrip("bfiu")) // 8 for word in DTYPE_NAMES}
 
 
 def dtype_word(dtype: object) -> str | None:

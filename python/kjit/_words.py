@@ -1,8 +1,8 @@
 """Python's keywords as the `key=value` words of specs and options, and a config's words as a dict."""
 
-import contextlib
 import numbers
 import os
+import re
 import shlex
 from collections.abc import Mapping
 
@@ -30,6 +30,10 @@ def spell(key: str, value: object) -> str:
         return ",".join(spell(key, item) for item in value) or "()"
     if word := dtype_word(value):
         return word
+    if type(value).__name__ in ("bool", "bool_"):  # NumPy's
+        return str(int(bool(value)))
+    if type(value).__name__ == "device":  # PyTorch's
+        return str(value)
     raise InputError(f"'{key}' is a {type(value).__name__}, and must be an array, a number, a string or a shape")
 
 
@@ -50,7 +54,6 @@ class Config(dict[str, int | float | str]):
 
 
 def _read(word: str) -> int | float | str:
-    for kind in (int, float):
-        with contextlib.suppress(ValueError):
-            return kind(word)
-    return word
+    if re.fullmatch(r"-?(0|[1-9]\d*)", word):
+        return int(word)
+    return float(word) if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*)?(e[-+]?\d+)?", word) else word

@@ -127,12 +127,11 @@ START_TEST(two_exports_link_into_one_cxx_program)
     }
     build_caller(
         "cpu", "one two", true,
-        OPEN(one)
-            OPEN(two) "memory a = load(\"a.npy\"), b = load(\"b.npy\"), c = load(0); two_constants *packed;\n"
-                      "CALL(one, gemm(one, 40, 50, 70, a, b, c, 1, 0, nullptr, 0)); save(c, 2000, \"c0\");\n"
-                      "CALL(two, gemm_const_packed_constants(two, b, &packed)); c = load(0);\n"
-                      "CALL(two, gemm_const_packed(two, 40, 50, 70, packed, a, c, 1, 0, nullptr, 0));\n"
-                      "save(c, 2000, \"c1\"); TRY(one, gemm(one, 40, 50, 70, a + 1, b, c, 1, 0, nullptr, 0));\n");
+        OPEN(one) OPEN(two) "memory a = load(\"a.npy\"), b = load(\"b.npy\"), c = load(0); two_constants *packed;\n"
+                            "CALL(one, gemm(one, 40, 50, 70, a, b, c, 1, 0, nullptr, 0)); save(c, 2000, \"c0\");\n"
+                            "CALL(two, gemm_const_packed_constants(two, b, &packed)); c = load(0);\n"
+                            "CALL(two, gemm_const_packed(two, 40, 50, 70, packed, a, c, 1, 0, nullptr, 0));\n"
+                            "save(c, 2000, \"c1\"); TRY(one, gemm(one, 40, 50, 70, a + 1, b, c, 1, 0, nullptr, 0));\n");
     result ended = shell(ALONE "./caller");
     assert_status(ended, 0);
     assert_same_bits("c0", "c0.npy");

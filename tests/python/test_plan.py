@@ -17,6 +17,19 @@ def test_a_range_takes_its_size_from_the_arrays(normal):
         plan(a=normal(65, 4), b=b)
 
 
+@pytest.mark.parametrize("shape", [(8,), (1, 8)])
+def test_a_constant_may_be_broadcast_along_a_range(normal, shape):
+    x, b = normal(5, 8), normal(*shape)
+    close(kjit.plan("map expr='x + b' shape=1..100,8", b=b)(x=x), x + b)
+
+
+def test_a_scalar_must_be_a_number(normal):
+    plan, a = kjit.plan("gemm m=2 n=2 k=2"), normal(2, 2)
+    plan(a=a, b=a, alpha="2")  # after which the library is not asked about a string again
+    with pytest.raises(kjit.InputError, match="'alpha' must be a number"):
+        plan(a=a, b=a, alpha="abc")
+
+
 def test_a_constant_is_copied_and_gives_sizes(normal):
     weights, a = normal(8, 4), normal(3, 4)
     plan, want = kjit.plan("gemm m=1..64", b=weights.T), a @ weights.T

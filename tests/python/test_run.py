@@ -112,6 +112,47 @@ def test_a_reversed_vector_broadcasts_along_its_own_axis(normal):
     close(out, np.einsum("nchw,oc->nohw", x, weights[..., 0, 0]) + bias[:, None, None])
 
 
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(np.transpose, np.asarray), (lambda x: x[:-4], lambda x: x[4:]), (lambda x: x[0], np.asarray)],
+)
+def test_an_input_that_overlaps_the_output_is_copied(normal, source, target):
+    whole = normal(64, 64)
+    y, out = source(whole), target(whole)
+    want = out + y
+    with pytest.warns(kjit.CopyWarning, match="'y' is copied for each run, since it overlaps 'out'"):
+        close(kjit.run("map expr='x + y'", x=out, y=y, out=out), want)
+
+
+def test_blocks_of_one_matrix_do_not_overlap(normal):
+    whole = normal(16, 16)
+    a, b, c = whole[8:, :8], whole[:8, 8:], whole[8:, 8:]
+    want = c - a @ b
+    close(kjit.run("gemm", a=a, b=b, c=c, alpha=-1, beta=1), want)
+
+
+def test_any_two_views_of_one_array_give_numpys_answer(normal, recwarn):
+    plan, whole = kjit.plan("map expr='x + 1' shape=3,4 x_strides=12,2 out_strides=12,1 align=4"), normal(96)
+    for start in range(64):
+        out = np.lib.stride_tricks.as_strided(whole[32:], (3, 4), (48, 4))
+        x = np.lib.stride_tricks.as_strided(whole[start:], (3, 4), (48, 8))
+        want = x + 1
+        assert_array_equal(plan(x=x, out=out), want)
+    assert 0 < len(recwarn) < 64
+
+
+@pytest.mark.parametrize("batch", [(), (1,), (3,)])
+def test_a_residual_may_be_the_output(normal, batch):
+    a, b, c = normal(*batch, 5, 7), normal(*batch, 7, 9), normal(*batch, 5, 9)
+    want = a @ b + c
+    close(kjit.run("gemm m=1..8 epilogue='acc + old'", a=a, b=b, c=c, old=c), want)
+
+
+def test_numpys_bool_is_a_flag(normal):
+    a = normal(3, 3)
+    close(kjit.run("gemm", a=a, b=a, ta=np.True_), a.T @ a)
+
+
 def test_inputs_that_may_be_absent_get_their_values(normal):
     x = normal(3, 8)
     close(kjit.run("layernorm", x=x), (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5))
@@ -133,7 +174,9 @@ def test_empty_and_single_arrays(normal):
 
 def test_a_sparse_matrix_is_one_argument(normal):
     matrix, x = scipy.sparse.random(30, 20, 0.2, "coo", np.float64, 0), normal(20, dtype=np.float64)
-    close(kjit.run("spmv", matrix=matrix, x=x), matrix @ x)
+    close(kjit.run("spmv", matrix=matrix.tocsr(), x=x), matrix @ x)
+    with pytest.warns(kjit.CopyWarning, match="CSR form"):
+        close(kjit.run("spmv", matrix=matrix, x=x), matrix @ x)
     close(kjit.plan("spmv", matrix=matrix)(x=x), matrix @ x)
     with pytest.raises(kjit.InputError, match=r"'x' holds f64\[19\], but x must be f64\[20\]"):
         kjit.run("spmv", matrix=matrix, x=x[:19])

@@ -33,6 +33,16 @@ def test_no_gradient_is_dropped_silently():
         assert kjit.run("map expr=-x", x=x).tolist() == [-1, -1, -1]
 
 
+def test_autograd_sees_that_a_saved_tensor_was_written():
+    weight, x = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (weight * x).sum()
+    kjit.run("map expr=-x", x=x, out=x, device=x.device)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        assert kjit.run("map expr=-x", x=x).tolist() == [1, 1, 1]
+
+
 @pytest.mark.filterwarnings("ignore:Sparse")
 def test_a_sparse_tensor_is_one_argument():
     matrix, x = torch.randn(6, 5).relu(), torch.randn(5)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 from conftest import ROOT
 from test_run import close
 
@@ -46,9 +47,39 @@ def test_a_wrong_expectation_lets_nothing_win(normal):
 
 
 def test_views_are_tuned_as_they_lie(normal):
-    a, b = normal(20, 12).T, normal(20, 16)[::-1]
+    a, b = normal(12, 12).T, normal(12, 16)[::-1]
     result = kjit.tune("gemm", a=a, b=b, expect={"c": np.asfortranarray(a @ b)}, evals=1)
-    assert result.spec == "gemm m=12 n=16 k=20 ta=1"
+    assert result.problem == "gemm m=12 n=16 k=12 ta=1"
+    close(kjit.run(result.spec, a=a, b=b.copy()), a @ b)
+
+
+def test_a_search_can_be_for_a_plan_with_constants(normal):
+    b, matrix = normal(8, 8), scipy.sparse.random(30, 20, 0.2, "csr", np.float32, 0)
+    kjit.tune("gemm m=4", b=b, constant="b", evals=1)
+    kjit.tune("spmv", matrix=matrix, constant="matrix_values", evals=1)
+    assert kjit.plan("gemm m=4", b=b).origin == kjit.plan("spmv", matrix=matrix).origin == "winner"
+
+
+def test_two_sources_may_have_one_kernel_name(normal):
+    a, b = normal(8), normal(8)
+    arguments = {"c": np.zeros_like(a), "a": a, "b": b, "n": 8}
+    sources = ADD, ADD.replace("a[i] + b[i]", "a[i] - b[i]")
+    results = [kjit.tune(each, problem_size=8, arguments=arguments, tune_params={"tile": [1]}) for each in sources]
+    for result, want in zip(results, (a + b, a - b), strict=True):
+        close(kjit.run(result.spec, c=np.zeros_like(a), a=a, b=b)[0], want)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__global__ void __launch_bounds__(256, f(2)) it(int *x) {}",
+        'extern "C" __global__ static void it (int *x) {}',
+        "__kernel __attribute__((reqd_work_group_size(8, 1, 1))) void it(__global int *x) {}",
+        "// the kernel void old(int)\n/* __kernel void older(\n */ kernel void it(global int *x) {}",
+    ],
+)
+def test_a_kernels_name_is_found_among_attributes_and_comments(source):
+    assert kjit._source._find_kernel(source) == "it"
 
 
 def test_source_is_tuned_with_kernel_tuners_keywords(normal):
@@ -89,6 +120,8 @@ def test_source_with_pragmas_may_take_its_space_from_python(normal):
         (ADD.replace("b[i]", "z[i]"), {}, r"add\.cl:4:.*'z'"),
         (ADD, {"restrictions": ["tiel > 1"]}, "in 'require tiel > 1': .*did you mean 'tile'"),
         (ADD, {"restrictions": lambda p: True}, "must be a string"),
+        (ADD, {"tune_params": [1]}, "tune_params must be a dict"),
+        (ADD, {"problem_size": lambda p: 8}, "needs a problem_size"),
         (ADD, {"problem_size": None}, "needs a problem_size"),
         (ADD + ADD.replace("add", "sum"), {}, "give a kernel_name, since the source has add and sum"),
         (ADD, {"answer": [None]}, "answer has 1 items, and there are 4"),
