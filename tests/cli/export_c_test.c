@@ -80,7 +80,7 @@ START_TEST(a_users_kernel_with_every_kind_of_argument_gives_the_bits_of_kjit)
              "CALL(own, all_const_constants(own, load(\"w1.npy\"), &sets[1]));\n"
              "#define RUN(how, set, shift, bytes) how(own, all_const(own, 21, sets[set], x, (void *)picks, y, "
              "1.25f, shift, room, bytes ON_STREAM))\n"
-             "RUN(CALL, 0, 5, ROOM_BYTES); RUN(CALL, 1, 5, OWN_ALL_CONSTANT_W_WORKSPACE_BYTES); save(y, 21, \"y1\");\n"
+             "RUN(CALL, 0, 5, ROOM_BYTES); RUN(CALL, 1, 5, OWN_ALL_CONST_WORKSPACE_BYTES); save(y, 21, \"y1\");\n"
              "RUN(TRY, 0, 5, 16); RUN(TRY, 0, 100000, ROOM_BYTES);\n";
     const char *in_graph =
         "void *graph, *ready; MUST(!cuStreamBeginCapture_v2(stream, 0)); RUN(CALL, 0, 5, ROOM_BYTES);\n"
@@ -157,7 +157,7 @@ START_TEST(each_signature_has_a_function_that_picks_the_narrowest_problem)
         tune(kj_format(arena, "gemm n=8 k=8 %s", specs[i]));
     json_t *functions = list(ask("kjit export --name k -o k"), "functions");
     ck_assert_uint_eq(json_array_size(functions), 5);
-    ck_assert_str_eq(json_string_value(json_array_get(functions, 2)), "k_gemm_i8");
+    ck_assert_str_eq(json_string_value(json_array_get(functions, 4)), "k_gemm_i8");
 
     build_caller(
         "cpu", "k", false,
