@@ -164,10 +164,8 @@ static kjit_status bind_arrays(const kj_core *core, const kjit_arg *args, const 
 /* An operand is read just before the result is written, so it may be the output itself, element for element. */
 static bool may_share(const kj_argument *in, const kj_array *out)
 {
-    const kj_shape *shape = &in->array.shape;
     return in->fused_by && kj_dtype_bytes(in->array.dtype) == kj_dtype_bytes(out->dtype) &&
-           shape->rank == out->shape.rank && !memcmp(shape->dims, out->shape.dims, shape->rank * sizeof *shape->dims) &&
-           kj_same_layout(shape, in->array.strides, out->strides);
+           kj_same_shape(&in->array.shape, &out->shape) && kj_same_layout(&out->shape, in->array.strides, out->strides);
 }
 
 /* Arrays may interleave, as blocks of one matrix do, so only a common start is sure to be an overlap. */

@@ -67,6 +67,11 @@ void kj_strided_copy(const kj_shape *shape, size_t item_bytes, void *to, const i
     }
 }
 
+bool kj_same_shape(const kj_shape *a, const kj_shape *b)
+{
+    return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
 bool kj_same_layout(const kj_shape *shape, const int64_t *a, const int64_t *b)
 {
     for (size_t i = 0; i < shape->rank; i++)

@@ -56,6 +56,8 @@ int64_t kj_strided_offset(const kj_shape *shape, const int64_t *strides, int64_t
 void kj_strided_copy(const kj_shape *shape, size_t item_bytes, void *to, const int64_t *to_strides, const void *from,
                      const int64_t *from_strides);
 
+bool kj_same_shape(const kj_shape *a, const kj_shape *b);
+
 /* Whether two sets of strides put every element of `shape` in the same place. */
 bool kj_same_layout(const kj_shape *shape, const int64_t *a, const int64_t *b);
 

@@ -5,11 +5,6 @@
 
 #include <inttypes.h>
 
-static bool same_dims(const kj_shape *a, const kj_shape *b)
-{
-    return memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
-}
-
 static kjit_status default_shape(const kj_frame *f, const char *name, kj_shape *out)
 {
     kj_value prefixes = kj_list(NULL, 0);
@@ -95,7 +90,7 @@ static kjit_status settle_shape(const kj_frame *f, const kj_sighting *seen, kj_a
         if (parse_shape(f, word, &given) != KJIT_OK)
             return KJ_BAD_INPUT("%s=%.100s: %s", key, word, kjit_error());
         KJ_TRY(broadcast(f, given, key, &array->shape));
-        if (seen && !same_dims(&of_file, &array->shape)) {
+        if (seen && !kj_same_shape(&of_file, &array->shape)) {
             kj_text both = {.arena = f->r->arena};
             kj_text_add_shape(&both, &seen->shape);
             kj_text_add(&both, ", but %s=%s is ", key, word);
@@ -104,7 +99,7 @@ static kjit_status settle_shape(const kj_frame *f, const kj_sighting *seen, kj_a
             return KJ_BAD_INPUT("'%s' has shape %s", seen->file, both.data);
         }
     }
-    return same_dims(&usual, &array->shape) ? KJIT_OK : spell_shape(f, key, &array->shape);
+    return kj_same_shape(&usual, &array->shape) ? KJIT_OK : spell_shape(f, key, &array->shape);
 }
 
 static kjit_status settle_dtype(const kj_frame *f, const kj_sighting *seen, kj_array *array)
