@@ -53,11 +53,15 @@ static kjit_status infer_keys(const kj_fit *fit, const kj_op *op, kj_words *keys
     return KJIT_OK;
 }
 
-/* `keys` have one size for each range in `all_keys`, or leave it to the sightings. */
-static kjit_status resolve_at(kj_fit *fit, const kj_op *op, kj_words keys, kj_words all_keys)
+/* `keys` have one size for each range, or leave it to the sightings. */
+static kjit_status find_ran(kj_fit *fit, const kj_op *op, kj_words keys)
+{
+    return kj_problem_of(fit->arena, op, keys, fit->sightings, &fit->ran);
+}
+
+static kjit_status find_planned(kj_fit *fit, kj_words all_keys)
 {
     fit->size_count = 0;
-    KJ_TRY(kj_problem_of(fit->arena, op, keys, fit->sightings, &fit->ran));
     KJ_TRY(kj_problem_with(fit->arena, fit->ran, all_keys, &fit->planned));
     return add_ranges(fit);
 }
@@ -73,12 +77,13 @@ static kjit_status resolve_ranged(kj_fit *fit, const kj_op *op, kj_words keys, k
         KJ_NEED(top.value && KJ_PUSH(fit->arena, &all_topped, top));
         KJ_NEED(kj_words_find(inferred, top.key) || KJ_PUSH(fit->arena, &topped, top));
     }
-    bool is_left_out = kj_problem_of(fit->arena, op, topped, fit->sightings, &fit->ran) != KJIT_OK &&
-                       kj_problem_of(fit->arena, op, keys, fit->sightings, &fit->ran) == KJIT_OK;
-    kj_words likeliest = is_left_out ? keys : topped;
-    if (resolve_at(fit, op, likeliest, all_keys) == KJIT_OK || resolve_at(fit, op, all_topped, all_keys) == KJIT_OK)
+    bool is_found = find_ran(fit, op, topped) == KJIT_OK || find_ran(fit, op, keys) == KJIT_OK;
+    const kj_problem *likeliest = fit->ran;
+    if ((is_found && find_planned(fit, all_keys) == KJIT_OK) ||
+        (find_ran(fit, op, all_topped) == KJIT_OK && find_planned(fit, all_keys) == KJIT_OK))
         return KJIT_OK;
-    return resolve_at(fit, op, likeliest, all_keys); /* for its error */
+    fit->ran = likeliest;
+    return is_found ? find_planned(fit, all_keys) : find_ran(fit, op, topped); /* for its error */
 }
 
 kjit_status kj_fit_resolve(kj_fit *fit, const kj_op *op, kj_words all_keys)
@@ -89,7 +94,7 @@ kjit_status kj_fit_resolve(kj_fit *fit, const kj_op *op, kj_words all_keys)
         KJ_NEED(KJ_PUSH(fit->arena, list, *word));
     }
     if (!ranges.count) {
-        KJ_TRY(kj_problem_of(fit->arena, op, keys, fit->sightings, &fit->ran));
+        KJ_TRY(find_ran(fit, op, keys));
         fit->planned = fit->ran;
         return KJIT_OK;
     }
