@@ -24,7 +24,8 @@ class Arguments:
             kind = kind_of(value.__class__)
             if parts := _csr_parts(value):
                 self._add_matrix(name, value.shape, parts)
-                self.converted += [name] * (getattr(value, "format", "csr") != "csr")
+                if getattr(value, "format", "csr") != "csr":
+                    self.converted.append(name)
             elif kind:
                 self._add(name, value, kind)
             elif value is not None:
