@@ -39,7 +39,7 @@ static bool must_run(const char *name, const char *device_kind)
         const char *variants, *device_kinds;
     } limited[] = {
         {" packed skinny direct spans rows columns pixels planes depthwise_pixels depthwise_planes ", "opencl cpu"},
-        {" slices tiles ", "opencl cpu"},
+        {" slices panels tiles ", "opencl cpu"},
         {" tiled threads teams strips depthwise_threads merge ell ", "opencl sm_75 sm_80 sm_90"},
         {" mma flow ", "sm_75 sm_80 sm_90"},
         {" wgmma ", "sm_90"},

@@ -12,7 +12,7 @@ from support import DEVICE, INF, NAN, OpTest
 
 DATA = os.environ.get("KJIT_DATA")
 GPU_SHAPED = ["threads", "teams", "merge", "ell"]
-SPMV_VARIANTS = {"cpu": ["spans", "slices"], "opencl": ["slices", "merge"], "cuda": GPU_SHAPED}[DEVICE]
+SPMV_VARIANTS = {"cpu": ["spans", "slices", "panels"], "opencl": ["slices", "merge"], "cuda": GPU_SHAPED}[DEVICE]
 TRSV_VARIANTS = {"cpu": ["tiles", "levels"], "opencl": ["tiles"], "cuda": ["levels", "flow"]}[DEVICE]
 
 
@@ -72,6 +72,13 @@ class HardMatrices(SparseTest):
         for variant in SPMV_VARIANTS:
             got = self.apply(f"spmv variant={variant}", matrix, np.ones(n, np.float32))
             self.assert_close(got, np.append(np.ones(n), n * float(np.float32(0.1))), ulps=64, floor=0)
+
+    @unittest.skipIf(DEVICE == "cuda", "the variant is for CPUs")
+    def test_panels_of_a_matrix_too_wide_for_one_tile(self):
+        shape = 70000, 300000  # at this height a tile has 65,536 columns
+        places = [np.random.default_rng(size).integers(size, size=20000) for size in shape]
+        matrix = sparse.csr_array((self.random(20000, dtype=np.float64), places), shape)
+        self.check_product("spmv variant=panels HEIGHT=65536", matrix, matrix, self.random(shape[1], dtype=np.float64))
 
     def test_infinities_reach_only_their_rows_and_stored_zeros_meet_them(self):
         matrix = sparse.diags_array([1.0, 2.0, 3.0], offsets=[-1, 0, 2], shape=(200, 200), format="lil")
