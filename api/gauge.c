@@ -58,7 +58,7 @@ static kjit_status load_op(kj_arena *arena, const kj_facts *facts, const char *k
         {"ceilings", "signature", true}, {"dialect", dialects[facts->language], true},
         {"dialect", "sm75", is_tensor},  {"dialect", "sm80", is_tensor && facts->arch >= 80},
         {"dialect", "sm90", is_wgmma},   {"dialect", "wgmma", is_wgmma},
-        {"ceilings", kernel, true},
+        {"dialect", "streaming", true},  {"ceilings", kernel, true},
     };
     kj_text text = {.arena = arena};
     for (size_t i = 0; i < KJ_COUNT(parts); i++) {
