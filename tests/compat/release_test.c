@@ -63,8 +63,8 @@ START_TEST(the_library_exports_just_what_the_header_declares)
 
 START_TEST(no_symbol_of_a_release_is_gone)
 {
-    copy_release(_i);
-    assert_silent(shell("%s > exported.txt; sort symbols.txt | comm -23 - exported.txt", EXPORTED));
+    assert_status(shell("sort '%s/tests/compat/%s/symbols.txt' > released.txt", SOURCE_DIR, RELEASES[_i]), 0);
+    assert_silent(shell("%s | comm -23 released.txt -", EXPORTED));
 }
 
 START_TEST(a_program_of_a_release_still_runs)
