@@ -2,12 +2,14 @@
 those blocks, so that tables can be measured again one by one."""
 
 import re
+from collections.abc import Callable
 from statistics import geometric_mean
 
 from .chart import draw_chart
 from .race import LIMIT, MEAN, PROBLEM, RATIO, TIME
 from .report import Cell, Report, grid
 from .session import ROOT, BenchError
+from .unseen import ORIGINAL
 
 PAGE, CHART = ROOT / "docs/benchmarks.md", ROOT / "docs/speed.svg"
 UNSEEN = "cpu-unseen"
@@ -67,29 +69,39 @@ def _is_large(row: Row) -> bool:
     return float(row[TIME].replace(",", "")) * _ratio(row) >= LARGE_US
 
 
-def _figures(rows: list[Row]) -> list[str]:
-    """In the order of the standings' rows."""
-    dense = [row for row in rows if not row[PROBLEM].startswith(("spmv", "trsv"))]
-    groups = [
-        [row for row in some if _is_large(row) == is_large] for is_large in (False, True) for some in (rows, dense)
-    ]
-    means = [f"{geometric_mean(map(_ratio, group)):.2f}, of {len(group)}" if group else "" for group in groups]
-    return [*means, f"{min(map(_ratio, rows)):.2f}" if rows else ""]
+def _is_like_for_like(row: Row) -> bool:
+    """Sparse ops gain by a layout of their own, and Winograd and FFT by doing less arithmetic than their peer."""
+    return not row[PROBLEM].startswith(("spmv", "trsv")) and row.get("variant") not in ("winograd", "fft")
+
+
+def _mean(rows: list[Row]) -> str:
+    return f"{geometric_mean(map(_ratio, rows)):.2f}, of {len(rows)}" if rows else ""
+
+
+def _worst(rows: list[Row]) -> str:
+    return f"{min(map(_ratio, rows)):.2f}" if rows else ""
 
 
 def _standings(seen: list[Row], unseen: list[Row]) -> str:
-    targets: list[tuple[str, float | str]] = [
-        ("small, skinny and fused: geometric mean", LEAST_SMALL),
-        ("the same without the sparse ops", ""),
-        ("large: geometric mean", LEAST_LARGE),
-        ("the same without the sparse ops", ""),
-        ("the worst one", LEAST_ANY),
-    ]
-    rows: list[dict[str, Cell]] = [
-        {"work": work, "target": str(target), RATIO: known, "on unseen shapes": new}
-        for (work, target), known, new in zip(targets, _figures(seen), _figures(unseen), strict=True)
-    ]
-    return grid(rows)
+    """An unseen shape counts wherever the problem that it was drawn from does."""
+
+    def line(work: str, target: float | str, figure: Callable[[list[Row]], str], rows: list[Row]) -> dict[str, Cell]:
+        named = {row[PROBLEM]: row for row in rows}
+        drawn = [row for row in unseen if row[ORIGINAL] in named]
+        return {
+            "work": work,
+            "target": str(target),
+            RATIO: figure(rows),
+            "on unseen shapes": figure(drawn),
+            "on those they were drawn from": figure([named[row[ORIGINAL]] for row in drawn]),
+        }
+
+    lines = []
+    for work, target, is_large in ("small, skinny and fused", LEAST_SMALL, False), ("large", LEAST_LARGE, True):
+        rows = [row for row in seen if _is_large(row) == is_large]
+        lines.append(line(f"{work}: geometric mean", target, _mean, rows))
+        lines.append(line("without sparse ops, Winograd and FFT", "", _mean, list(filter(_is_like_for_like, rows))))
+    return grid([*lines, line("the worst one", LEAST_ANY, _worst, seen)])
 
 
 def _ranking(seen: list[Row]) -> str:

@@ -10,6 +10,8 @@ from .race import PROBLEM, RATIO, TIME, Race
 from .report import Report
 from .session import Session
 
+ORIGINAL = "drawn from"
+
 
 @dataclass(frozen=True)
 class Unseen:
@@ -21,12 +23,14 @@ class Unseen:
         draw, report = random.Random(session.seed), Report(notes={"seed": str(session.seed)})
         for race in self.races:
             targets = tuple(replace(target, ratio=0) for target in race.targets if target.is_standing)
-            others = [other for spec in race.list_specs() if (other := redrawn(spec, draw)) != spec]
+            originals = {other: spec for spec in race.list_specs() if (other := redrawn(spec, draw)) != spec}
+            others = list(originals)
             specs = others[draw.randrange(min(self.one_in, len(others) or 1)) :: self.one_in]
             if not targets or not (specs := [spec for spec in specs if session.only.search(spec)]):
                 continue
             part = replace(race, list_specs=specs.copy, targets=targets, shows_limit=False).run(session)
-            report.rows += [{key: row[key] for key in (PROBLEM, TIME, RATIO)} for row in part.rows[: len(specs)]]
+            for spec, row in zip(specs, part.rows, strict=False):
+                report.rows.append({PROBLEM: spec, ORIGINAL: originals[spec], TIME: row[TIME], RATIO: row[RATIO]})
             report.raw |= part.raw
         return report
 
