@@ -4,12 +4,15 @@ import json
 import shlex
 import sys
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 from .contenders import prepare_store
 from .race import rounds_of_turns
 from .report import Cell, Report, Spread, Verdict
 from .session import TUNED_S, Session
+
+TURNS = 6  # in a round: one turn wanders by far more than the few percent that are asked about
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Depth:
             trials += [str(entry["trials"]) for entry in json.loads(listing)["entries"]]
 
         times_ms: dict[str, list[float]] = {stop: [] for stop in sessions}
-        for order in rounds_of_turns(list(sessions), session.rounds):
+        for order in rounds_of_turns(list(sessions), TURNS * session.rounds):
             for stop in order:
                 times_ms[stop].append(ask(stop, "bench")["median_ms"])
-        return " and ".join(trials), Spread.of_ratios(times_ms["limit"], times_ms["early"])
+        ratios = [long / short for long, short in zip(times_ms["limit"], times_ms["early"], strict=True)]
+        return " and ".join(trials), Spread.of([median(ratios[at : at + TURNS]) for at in range(0, len(ratios), TURNS)])
