@@ -1,6 +1,8 @@
 /* The configs of CPU-shaped variants that random cases seldom reach. */
 #include "tests/conformance/variants.h"
 
+#include <stdlib.h>
+
 #define LATE "tb=0 align=16 variant=packed PACK_LATE=1 "
 #define TRIMMED "layout=nhwc groups=1 filter_layout=oihw dtype=f32 align=16 variant=direct "
 #define PLAIN "stride=1 stride_w=1 dilation=1 dilation_w=1 groups=1 filter_layout=oihw dtype=f32 align=16 "
@@ -31,20 +33,23 @@ static const pinned STREAMED[] = {
     {"map", "expr='x * y' shape=7100,37 y_shape=1,shape[1] dtype=f32 align=4"},
     {"map", "expr='x * y' shape=90000,3 y_shape=1,shape[1] dtype=f16 align=2"},
     {"map", "expr='x * y' shape=2,140001 y_shape=1,shape[1] dtype=i8 align=1 SHARE=4096"},
+    {"batchnorm", "shape=8,32,30,35 layout=nchw mode=inference dtype=f16 align=16 variant=spans"},
     {"softmax", "shape=2700,101 log=0 dtype=f32 align=16 variant=rows"},
     {"softmax", "shape=2700,99 log=0 dtype=bf16 align=16 variant=rows"},
 };
 
 START_TEST(streaming_stores_agree_with_plain_c)
 {
-    assert_pins_conform("cpu", STREAMED[_i].op, kj_format(arena, "%s STREAM=1", STREAMED[_i].keys), _i);
+    if (_i % 2)
+        setenv("KJIT_CPU_TARGET", "x86-64", 1); /* whose runs can be shorter than 16 bytes */
+    assert_pins_conform("cpu", STREAMED[_i / 2].op, kj_format(arena, "%s STREAM=1", STREAMED[_i / 2].keys), _i);
 }
 #endif
 
 void add_tests(TCase *tests)
 {
 #ifdef __x86_64__
-    tcase_add_loop_test(tests, streaming_stores_agree_with_plain_c, 0, KJ_COUNT(STREAMED));
+    tcase_add_loop_test(tests, streaming_stores_agree_with_plain_c, 0, 2 * KJ_COUNT(STREAMED));
 #endif
     tcase_add_loop_test(tests, config_agrees_with_plain_c, 0, 2 * KJ_COUNT(CASES));
 }
