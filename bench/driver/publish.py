@@ -3,11 +3,12 @@ those blocks, so that tables can be measured again one by one."""
 
 import re
 from collections.abc import Callable
-from statistics import geometric_mean
+from dataclasses import astuple
+from statistics import median
 
 from .chart import draw_chart
 from .race import LIMIT, MEAN, PROBLEM, RATIO, TIME
-from .report import Cell, Report, grid
+from .report import Cell, Report, Spread, grid
 from .session import ROOT, BenchError
 from .unseen import ORIGINAL
 
@@ -24,7 +25,7 @@ FAMILIES = {
     "maps, sums and norms in cache": ["cpu-cached"],
     "the same beyond the cache": ["cpu-streams"],
     "fused chains": ["cpu-fused"],
-    "conv2d and pooling": ["cpu-conv", "cpu-depthwise", "cpu-window"],
+    "direct conv2d, and pooling": ["cpu-conv", "cpu-depthwise", "cpu-window"],
     "spmv": ["cpu-spmv"],
     "trsv": ["cpu-trsv"],
     "ResNet-18": ["cpu-resnet"],
@@ -40,7 +41,7 @@ def publish(name: str, command: str, report: Report) -> None:
         seen = [row for rows in families.values() for row in rows]
         page = _put(page, "standings", _standings(seen, _rows(page, UNSEEN)))
         page = _put(page, "ranking", _ranking(seen))
-        CHART.write_text(draw_chart({title: list(map(_ratio, rows)) for title, rows in families.items()}))
+        CHART.write_text(_chart(families))
     PAGE.write_text(page)
 
 
@@ -61,47 +62,66 @@ def _rows(page: str, name: str) -> list[Row]:
     return [row for row in rows if RATIO in row and row[PROBLEM] != MEAN]
 
 
+def _spread(row: Row) -> Spread:
+    return Spread(*map(float, re.findall(r"[\d.]+", row[RATIO])))
+
+
 def _ratio(row: Row) -> float:
-    return float(row[RATIO].split()[0])
+    return _spread(row).median
 
 
 def _is_large(row: Row) -> bool:
     return float(row[TIME].replace(",", "")) * _ratio(row) >= LARGE_US
 
 
+def _is_spectral(row: Row) -> bool:
+    return row.get("variant") in ("winograd", "fft")
+
+
 def _is_like_for_like(row: Row) -> bool:
     """Sparse ops gain by a layout of their own, and Winograd and FFT by doing less arithmetic than their peer."""
-    return not row[PROBLEM].startswith(("spmv", "trsv")) and row.get("variant") not in ("winograd", "fft")
+    return not row[PROBLEM].startswith(("spmv", "trsv")) and not _is_spectral(row)
 
 
-def _mean(rows: list[Row]) -> str:
-    return f"{geometric_mean(map(_ratio, rows)):.2f}, of {len(rows)}" if rows else ""
+def _mean(rows: list[Row]) -> Spread:
+    return Spread.mean([_spread(row) for row in rows])
 
 
-def _worst(rows: list[Row]) -> str:
-    return f"{min(map(_ratio, rows)):.2f}" if rows else ""
+def _median(rows: list[Row]) -> Spread:
+    return Spread(*(median(each) for each in zip(*(astuple(_spread(row)) for row in rows), strict=True)))
+
+
+def _worst(rows: list[Row]) -> Spread:
+    return _spread(min(rows, key=_ratio))
 
 
 def _standings(seen: list[Row], unseen: list[Row]) -> str:
     """An unseen shape counts wherever the problem that it was drawn from does."""
 
-    def line(work: str, target: float | str, figure: Callable[[list[Row]], str], rows: list[Row]) -> dict[str, Cell]:
+    def line(work: str, least: float, figure: Callable[[list[Row]], Spread], rows: list[Row]) -> dict[str, Cell]:
         named = {row[PROBLEM]: row for row in rows}
-        drawn = [row for row in unseen if row[ORIGINAL] in named]
-        return {
-            "work": work,
-            "target": str(target),
-            RATIO: figure(rows),
-            "on unseen shapes": figure(drawn),
-            "on those they were drawn from": figure([named[row[ORIGINAL]] for row in drawn]),
-        }
+        target = f"{least:g}: {'met' if figure(rows).median >= least else '**MISSED**'}" if least else ""
+        cells: dict[str, Cell] = {"work": work, "count": len(rows), RATIO: figure(rows), "target": target}
+        if drawn := [row for row in unseen if row[ORIGINAL] in named]:
+            change = figure(drawn).median / figure([named[row[ORIGINAL]] for row in drawn]).median
+            cells |= {"unseen": len(drawn), "on those": figure(drawn), "beside their originals": f"{change - 1:+.0%}"}
+        return cells
 
     lines = []
-    for work, target, is_large in ("small, skinny and fused", LEAST_SMALL, False), ("large", LEAST_LARGE, True):
+    for work, least, is_large in ("small", LEAST_SMALL, False), ("large", LEAST_LARGE, True):
         rows = [row for row in seen if _is_large(row) == is_large]
-        lines.append(line(f"{work}: geometric mean", target, _mean, rows))
-        lines.append(line("without sparse ops, Winograd and FFT", "", _mean, list(filter(_is_like_for_like, rows))))
-    return grid([*lines, line("the worst one", LEAST_ANY, _worst, seen)])
+        lines += [
+            line(f"**{work}**: geometric mean", least, _mean, rows),
+            line("the same without sparse ops, Winograd and FFT", 0, _mean, list(filter(_is_like_for_like, rows))),
+            line("median", 0, _median, rows),
+        ]
+    return grid([*lines, line("**the worst one**", LEAST_ANY, _worst, seen)])
+
+
+def _chart(families: dict[str, list[Row]]) -> str:
+    dots = {title: [row for row in rows if not _is_spectral(row)] for title, rows in families.items()}
+    dots["conv2d by Winograd or FFT"] = [row for rows in families.values() for row in rows if _is_spectral(row)]
+    return draw_chart({title: list(map(_ratio, rows)) for title, rows in dots.items() if rows})
 
 
 def _ranking(seen: list[Row]) -> str:

@@ -65,7 +65,7 @@ OPENCL_TABLES: Tables = {
     "search-live": Live("Tuning a 7 by 7 filter until it is nine tenths as fast as the best found", most_budget_s=36),
 }
 
-SMALL_GEMMS = [gemm(size, size, size) for size in (8, 16, 23, 32, 64, 128)]
+SMALL_GEMMS = [gemm(size, size, size) for size in (8, 16, 23, 32, 64, 128)] + [gemm(6, 9, 6)]
 SKINNY_GEMMS = [gemm(1, 1024, 1024), gemm(8, 1024, 1024), gemm(1024, 8, 1024)]
 
 CPU_RACES = {
