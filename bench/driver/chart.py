@@ -3,7 +3,7 @@
 import math
 from statistics import geometric_mean
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 760, 220, 60, 36, 28
+WIDTH, LEFT, RIGHT, TOP, ROW = 780, 244, 60, 36, 28
 TICKS = (0.5, 1, 2, 4, 8)
 INK, AHEAD, BEHIND = "#808890", "#2b8ad6", "#e0712c"
 
