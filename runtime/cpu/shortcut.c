@@ -45,10 +45,11 @@ void kj_shortcut_aim(kj_shortcut *shortcut, const kj_program *program, const kj_
     shortcut->mover_count = 0;
     for (uint32_t i = 0; i < launch->step->args.count; i++) {
         const kj_launch_arg *arg = &launch->step->args.items[i];
-        if (arg->kind != KJ_ARG_BUFFER || pointers[arg->buffer] < 0)
+        struct kj_mover *mover = &shortcut->movers[i];
+        if ((mover->pointer = arg->kind == KJ_ARG_BUFFER ? pointers[arg->buffer] : -1) < 0)
             continue;
-        uintptr_t bound = (uintptr_t)bindings->buffers[arg->buffer].base;
-        shortcut->movers[shortcut->mover_count++] =
-            (struct kj_mover){i, (uint32_t)pointers[arg->buffer], bound, shortcut->words[i] - bound};
+        mover->bound = (uintptr_t)bindings->buffers[arg->buffer].base;
+        mover->offset_bytes = shortcut->words[i] - mover->bound;
+        shortcut->mover_count = i + 1;
     }
 }

@@ -12,10 +12,11 @@ typedef struct kj_shortcut {
     void *stack;        /* of its own, for a single block, as borrowing one takes longer than the least kernels do */
     uintptr_t low_bits; /* of a pointer, which must stay as they were */
 
-    /* The arguments that follow a caller's pointer. */
+    /* One for each word, up to the last that follows a caller's pointer: writing them in order is faster than
+     * looking up which to write. */
     size_t mover_count;
     struct kj_mover {
-        uint32_t word, pointer;
+        int pointer; /* negative if the word stays */
         uintptr_t bound, offset_bytes;
     } movers[KJ_MAX_LAUNCH_ARGS];
     kj_cpu_word words[KJ_MAX_LAUNCH_ARGS];
@@ -32,11 +33,14 @@ void kj_shortcut_aim(kj_shortcut *shortcut, const kj_program *program, const kj_
 /* False if a pointer is null, or is not aligned as the one that was bound. */
 static inline bool kj_shortcut_move(kj_shortcut *shortcut, const void *const *pointers)
 {
-    for (const struct kj_mover *each = shortcut->movers, *end = each + shortcut->mover_count; each < end; each++) {
+    for (size_t i = 0, count = shortcut->mover_count; i < count; i++) {
+        const struct kj_mover *each = &shortcut->movers[i];
+        if (each->pointer < 0)
+            continue;
         uintptr_t base = (uintptr_t)pointers[each->pointer];
         if (!base || (base ^ each->bound) & shortcut->low_bits)
             return false;
-        shortcut->words[each->word] = base + each->offset_bytes;
+        shortcut->words[i] = base + each->offset_bytes;
     }
     return true;
 }
