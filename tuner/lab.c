@@ -156,7 +156,8 @@ static kjit_status learn_answers(kj_lab *lab, const kj_recipe *reference)
     KJ_TRY(expects && !kj_op_has_reference(problem->op) ? forgo_reference(lab)
                                                         : learn_from_reference(lab, reference, &is_telling));
     KJ_TRY(send_expected(lab, &is_telling));
-    if (is_telling || kj_problem_is_trivial(problem))
+    lab->is_trivial = !is_telling && kj_problem_may_be_trivial(problem);
+    if (is_telling || lab->is_trivial)
         return KJIT_OK;
     if (!expects && lab->redraws < MOST_REDRAWS && kj_problem_has_few_results(problem)) {
         lab->redraws++;

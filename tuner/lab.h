@@ -22,6 +22,7 @@ typedef struct kj_lab {
     double usual_ms;  /* the time of a passed run, which sets the deadline for others; 0 if none is known */
     int64_t compiled; /* by all its workers */
     bool knows_lean;  /* some candidate that does not spill has been verified */
+    bool is_trivial;  /* the answers prove nothing, as there is nothing to compute; known once it has been up */
 
     /* Where the reference gives only a sample, or the caller's expected results are all there is, the first candidate
      * to match them supplies the rest. */

@@ -14,7 +14,7 @@ static int64_t count_results(const kj_problem *problem)
     return count;
 }
 
-bool kj_problem_is_trivial(const kj_problem *problem)
+bool kj_problem_may_be_trivial(const kj_problem *problem)
 {
     return problem->flops == 0 || count_results(problem) == 0;
 }

@@ -4,8 +4,8 @@
 #include "tuner/protocol.h"
 #include "tuner/tuner.h"
 
-/* Whether a problem has no results, or states that they take no arithmetic. */
-bool kj_problem_is_trivial(const kj_problem *problem);
+/* Whether a problem has no results, or states that they take no arithmetic. They may still have to be moved. */
+bool kj_problem_may_be_trivial(const kj_problem *problem);
 
 /* So few that all may be zero or NaN by chance, as relu or log of one random value is. */
 bool kj_problem_has_few_results(const kj_problem *problem);

@@ -100,11 +100,10 @@ static kjit_status take_up_the_past(tuner *self)
 
 static kjit_status prepare(tuner *self, kj_arena *arena, const kj_tuning *tuning)
 {
-    size_t evals = tuning->limit.evals > 0 ? (size_t)tuning->limit.evals : SIZE_MAX;
     *self = (tuner){
         .tuning = tuning,
         .lab = {.tuning = tuning, .worker = {.may_wait = may_wait, .user = self}},
-        .max_trials = kj_problem_is_trivial(tuning->problem) ? 1 : evals,
+        .max_trials = tuning->limit.evals > 0 ? (size_t)tuning->limit.evals : SIZE_MAX,
         .max_queued = tuning->rest ? 1 : queue_length(tuning->facts),
         .abandon_ms = INFINITY,
         .may_stop_early = tuning->stops_early,
@@ -242,6 +241,17 @@ static bool stops_early(tuner *self)
     return !kj_space_is_within(self->tuning->space, fmin(affordable, (double)self->max_trials));
 }
 
+/* Where no config could be told from a wrong one, only the default is tried. */
+static kjit_status start_lab(tuner *self)
+{
+    KJ_TRY(kj_lab_start(&self->lab));
+    if (self->lab.is_trivial) {
+        self->max_trials = 1;
+        self->queued = self->queue[0] == self->ledger.default_candidate;
+    }
+    return KJIT_OK;
+}
+
 static kjit_status run_search(tuner *self)
 {
     while (rest(&self->ledger)) {
@@ -250,7 +260,7 @@ static kjit_status run_search(tuner *self)
         self->has_stopped_early = self->queued > 0 && stops_early(self);
         if (self->queued == 0 || self->is_out_of_time || self->has_stopped_early)
             break;
-        KJ_TRY(kj_lab_is_up(&self->lab) ? try_head(self) : kj_lab_start(&self->lab));
+        KJ_TRY(kj_lab_is_up(&self->lab) ? try_head(self) : start_lab(self));
     }
 
     /* No driver may still be compiling when the finals are timed. NVRTC, which can't disturb them, is left to it. */
@@ -300,8 +310,7 @@ static kjit_status describe_winner(tuner *self, const kj_candidate *winner, kj_a
     bool has_untried = self->queued > 0;
     if (!has_untried)
         KJ_TRY(kj_search_ask(self->search, &untried, &has_untried));
-    out->exhaustive =
-        (!has_untried && !kj_search_has_given_up(self->search)) || kj_problem_is_trivial(self->tuning->problem);
+    out->exhaustive = (!has_untried && !kj_search_has_given_up(self->search)) || self->lab.is_trivial;
 
     out->effort = (kj_effort){(int64_t)self->ledger.tried.count, kj_now_ms() - self->ledger.booked_ms};
     KJ_EACH (each, self->ledger.tried) {

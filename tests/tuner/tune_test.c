@@ -191,6 +191,17 @@ START_TEST(problem_with_nothing_to_compute_takes_one_trial)
     assert_ok(tune(test));
     ck_assert_int_eq(test->tuned.trials, 1);
     ck_assert_str_eq(test->tuned.winner.config, test->kept.items[0].config);
+    ck_assert(test->tuned.winner.exhaustive);
+}
+END_TEST
+
+START_TEST(problem_that_only_moves_data_is_searched)
+{
+    fixture *test = fixture_of_spec("transpose m=40 n=50");
+    test->tuning.limit.evals = 3;
+    assert_ok(tune(test));
+    ck_assert_int_eq(test->tuned.trials, 3);
+    ck_assert(!test->tuned.winner.exhaustive);
 }
 END_TEST
 
@@ -250,6 +261,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, failure_to_keep_a_trial_ends_the_search);
     tcase_add_test(tests, given_inputs_replace_the_random_ones);
     tcase_add_loop_test(tests, problem_with_nothing_to_compute_takes_one_trial, 0, KJ_COUNT(TRIVIAL_SPECS));
+    tcase_add_test(tests, problem_that_only_moves_data_is_searched);
     tcase_add_test(tests, large_problem_is_verified_from_a_sample_across_searches);
     tcase_add_loop_test(tests, search_stops_when_gains_have_dried_up_unless_told_to_go_on, 0, 2);
 }
