@@ -13,10 +13,13 @@ typedef struct label {
     char abi[16], target[16];
 } label;
 
-/* A distribution's defaults for hardening would touch each page of a kernel's stack at every call. */
+/* A distribution's defaults for hardening would touch each page of a kernel's stack at every call.
+ * gcc can give two live arrays one place on the stack (its bug 90348). The last option is how -fstack-reuse=none is
+ * said in words that clang accepts too; it brings in no sanitizer. */
 #define OPTIONS                                                                                                        \
     "-std=gnu11 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing "      \
-    "-fvisibility=hidden -fno-stack-protector -fno-stack-clash-protection -fno-asynchronous-unwind-tables"
+    "-fvisibility=hidden -fno-stack-protector -fno-stack-clash-protection -fno-asynchronous-unwind-tables "            \
+    "-fsanitize-address-use-after-scope"
 
 /* ---- Entries ---- */
 
