@@ -20,6 +20,7 @@ static const pinned CASES[] = {
      "shape=2,13,13,5 filter_shape=37,5,3,3 stride=2 stride_w=2 dilation=1 dilation_w=1 pad=1 pad_w=1 TW=7 TH=1"},
     {"conv2d",
      TRIMMED "shape=1,4,5,3 filter_shape=19,3,3,2 stride=1 stride_w=2 dilation=2 dilation_w=3 pad=7 pad_w=4 TW=5 TH=2"},
+    {"transpose", "m=150 n=77 batch=2 ldx=80 ldout=151 dtype=i8 variant=direct ROWS=128 STAGED=1 AHEAD=16"},
 };
 
 START_TEST(config_agrees_with_plain_c)
@@ -36,6 +37,7 @@ static const pinned STREAMED[] = {
     {"batchnorm", "shape=8,32,30,35 layout=nchw mode=inference dtype=f16 align=16 variant=spans"},
     {"softmax", "shape=2700,101 log=0 dtype=f32 align=16 variant=rows"},
     {"softmax", "shape=2700,99 log=0 dtype=bf16 align=16 variant=rows"},
+    {"transpose", "m=139 n=70 batch=2 ldx=70 ldout=141 dtype=f16 variant=direct STAGED=1"},
 };
 
 START_TEST(streaming_stores_agree_with_plain_c)
