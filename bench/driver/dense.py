@@ -3,7 +3,7 @@
 from functools import partial
 from operator import attrgetter
 
-from ops.problems import CACHED, WINDOWS, chain, deepbench_convs, depthwise, resnet18, streams
+from ops.problems import CACHED, WINDOWS, chain, deepbench_convs, depthwise, resnet18, streams, transposes
 
 from .race import Race, Target, standing
 from .residents import BANDWIDTH, COMPILED, NUMPY, ONEDNN_PLAIN, ONEDNN_WINDOWS, PYTORCH, residents
@@ -46,3 +46,10 @@ DENSE_TABLES = {
     ),
     "cpu-window": sliding("f32 pooling, and large filters", lambda: WINDOWS, (standing(ONEDNN_WINDOWS),)),
 }
+
+TRANSPOSES = moving(
+    "f32 transposes",
+    lambda: transposes(beyond_cache),
+    (Target(1, (PYTORCH, ONEDNN_PLAIN, NUMPY)),),
+    remark=NET_TIMES,
+)

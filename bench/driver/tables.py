@@ -7,7 +7,7 @@ from ops.problems import conv, depthwise
 from .calls import Calls
 from .contenders import CLBLAST, KJIT, LIBXSMM, ONEDNN, OPENBLAS, UNTUNED
 from .data import middles_of_tenths, read_data
-from .dense import DENSE_TABLES
+from .dense import DENSE_TABLES, TRANSPOSES
 from .depth import Depth
 from .exported import Exported
 from .live import Live
@@ -95,6 +95,7 @@ DEPTH_PROBLEMS = [gemm(1024, 1024, 1024), gemm(35, 700, 2560), conv(1, 56, 64, 6
 
 CPU_TABLES: Tables = {
     **CPU_RACES,
+    "cpu-transpose": TRANSPOSES,
     "cpu-unseen": Unseen("Shapes that were never used while developing", tuple(CPU_RACES.values()), one_in=4),
     "cpu-depth": Depth("30 s of tuning against 5 minutes", DEPTH_PROBLEMS, long_s=300, least_ratio=0.95),
     "python-calls": Calls("What a call from Python costs", most_bound_us=5),

@@ -41,6 +41,12 @@ CACHED = [
 ]
 
 
+def transposes(rows: Callable[[int], int]) -> list[str]:
+    """Sides that crowd a cache's sets and sides that don't, an image's planes, and two far beyond the cache."""
+    sides = [(512, 512), (500, 700), (64, 3136), (rows(4096), 4096), (rows(7001) | 1, 7001)]
+    return [f"transpose m={m} n={n}" for m, n in sides]
+
+
 def chain(rows: int) -> str:
     """A norm's scale and shift, an activation, a gate and a residual."""
     return f"map expr='relu(x * a + b) * y + z' shape={rows},1024 a_shape=1024 b_shape=1024"

@@ -73,6 +73,8 @@ class Spec:
         if self.op == "gemv":
             m, n = self.number("m"), self.number("n")
             return {"a": (n, m) if self.number("ta") else (m, n), "x": (n,)}
+        if self.op == "transpose":
+            return {"x": (self.number("m"), self.number("n"))}
         shape = self.dims()
         match self.op:
             case "map":
@@ -100,6 +102,8 @@ class Spec:
             return SPARSE_VECTORS[self.op][1], (self.number("n" if self.op == "trsv" or self.number("trans") else "m"),)
         if self.op == "gemv":
             return "y", (self.number("m"),)
+        if self.op == "transpose":
+            return "out", self.inputs["x"][::-1]
         shape = self.dims()
         match self.op:
             case "reduce":

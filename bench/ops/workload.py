@@ -82,6 +82,9 @@ class Workload:
             case "gemv":
                 terms = "ji,j->i" if spec.number("ta") else "ij,j->i"
                 return ..., np.einsum(terms, arrays["a"], arrays["x"], dtype=np.float64)
+            case "transpose":
+                rows = self._choose(len(self.out), SAMPLED_ROWS)
+                return rows, arrays["x"].T[rows]
             case "batchnorm":
                 channels = self._choose(self.out.shape[1], 2)
                 return np.s_[:, channels], _normalise_channels(spec, arrays, channels)

@@ -34,6 +34,10 @@ def _gemv(spec: Spec, out: Array, a: Array, x: Array) -> Call:
     return partial(np.matmul, a.T if spec.number("ta") else a, x, out=out)
 
 
+def _transpose(spec: Spec, out: Array, x: Array) -> Call:
+    return partial(np.copyto, out, x.T)
+
+
 def _softmax(spec: Spec, out: Array, x: Array) -> Call:
     def call() -> None:
         np.exp(np.subtract(x, x.max(1, keepdims=True), out=out), out=out)
@@ -87,6 +91,7 @@ BINDERS: dict[str, Callable[..., Call]] = {
     "map": _map,
     "reduce": _reduce,
     "gemv": _gemv,
+    "transpose": _transpose,
     "softmax": _softmax,
     "layernorm": _layernorm,
     "batchnorm": _batchnorm,

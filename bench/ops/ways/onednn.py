@@ -83,8 +83,7 @@ def _enter(workload: Workload, plan: c_void_p, operands: dict[int, Operand]) -> 
             memories[role] = _create("memory_create", wanted, ENGINE, c_void_p(room.ctypes.data))
             ends = [(operand.layout, operand.memory), (wanted, memories[role])]
             (from_layout, source), (to_layout, target) = ends[::-1] if role == DST else ends
-            reorder = _create("reorder_primitive_desc_create", from_layout, ENGINE, to_layout, ENGINE, None)
-            reorders[role] = _bind(reorder, {SRC: source, DST: target})
+            reorders[role] = _bind(_plan_reorder(from_layout, to_layout), {SRC: source, DST: target})
             if role != DST:
                 reorders[role]()
 
@@ -98,6 +97,10 @@ def _plan(primitive: str, *args: object, attributes: c_void_p | None = None) -> 
     return _create(f"{primitive}_primitive_desc_create", ENGINE, *args, attributes)
 
 
+def _plan_reorder(from_layout: c_void_p, to_layout: c_void_p) -> c_void_p:
+    return _create("reorder_primitive_desc_create", from_layout, ENGINE, to_layout, ENGINE, None)
+
+
 def plain(workload: Workload) -> Entry:
     """With the activations as kjit has them."""
     spec = workload.spec
@@ -105,6 +108,8 @@ def plain(workload: Workload) -> Entry:
         return _slide(workload, Format.CHANNELS_LAST)
     if spec.op == "gemv":
         return _gemv(workload)
+    if spec.op == "transpose":
+        return _transpose(workload)
     if spec.op == "metrics":
         raise Absent
 
@@ -161,6 +166,12 @@ def _gemv(workload: Workload) -> Entry:
     }
     x, a, y = (operand.layout for operand in operands.values())
     return _enter(workload, _plan("matmul", x, a, None, y), operands)
+
+
+def _transpose(workload: Workload) -> Entry:
+    x = Operand(workload.inputs["x"])
+    out = Operand(workload.out, x.shape, Format.TRANSPOSED)
+    return _enter(workload, _plan_reorder(x.layout, out.layout), {SRC: x, DST: out})
 
 
 def _slide(workload: Workload, order: Format) -> Entry:

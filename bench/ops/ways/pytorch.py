@@ -27,6 +27,8 @@ def eager(workload: Workload) -> Entry:
             call = partial(REDUCTIONS[spec.keys["fn"]], tensors["x"], spec.axes, out=out)
         case "gemv":
             call = partial(torch.mv, tensors["a"].t() if spec.number("ta") else tensors["a"], tensors["x"], out=out)
+        case "transpose":
+            call = partial(out.copy_, tensors["x"].t())
         case "softmax":
             call = partial(torch.softmax, tensors["x"], -1, out=out)
         case _:
