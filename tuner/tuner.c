@@ -241,11 +241,11 @@ static bool stops_early(tuner *self)
     return !kj_space_is_within(self->tuning->space, fmin(affordable, (double)self->max_trials));
 }
 
-/* Where no config could be told from a wrong one, only the default is tried. */
 static kjit_status start_lab(tuner *self)
 {
     KJ_TRY(kj_lab_start(&self->lab));
     if (self->lab.is_trivial) {
+        kj_log("tune: the answers prove nothing, so only the default is tried");
         self->max_trials = 1;
         self->queued = self->queue[0] == self->ledger.default_candidate;
     }
@@ -304,13 +304,23 @@ static kj_candidate *best_so_far(const kj_ledger *ledger)
     return kj_has_passed(holder) && fastest->trial.ms > UNRACED_RATIO * holder->trial.ms ? holder : fastest;
 }
 
+/* Whether the caller's values, and not the problem, may be why the answers prove nothing. */
+static bool has_given_values(const kj_tuning *tuning)
+{
+    for (size_t i = 0; tuning->inputs && i < tuning->problem->arguments.count; i++)
+        if (tuning->inputs[i].data && tuning->inputs[i].bytes)
+            return true;
+    return kj_tuning_expects_any(tuning);
+}
+
 static kjit_status describe_winner(tuner *self, const kj_candidate *winner, kj_arena *arena, kj_winner *out)
 {
     kj_config untried;
     bool has_untried = self->queued > 0;
     if (!has_untried)
         KJ_TRY(kj_search_ask(self->search, &untried, &has_untried));
-    out->exhaustive = (!has_untried && !kj_search_has_given_up(self->search)) || self->lab.is_trivial;
+    out->exhaustive =
+        self->lab.is_trivial ? !has_given_values(self->tuning) : !has_untried && !kj_search_has_given_up(self->search);
 
     out->effort = (kj_effort){(int64_t)self->ledger.tried.count, kj_now_ms() - self->ledger.booked_ms};
     KJ_EACH (each, self->ledger.tried) {

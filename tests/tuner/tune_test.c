@@ -205,6 +205,17 @@ START_TEST(problem_that_only_moves_data_is_searched)
 }
 END_TEST
 
+START_TEST(zeros_from_the_caller_leave_the_search_open)
+{
+    static const float zeros[40 * 50];
+    fixture *test = fixture_of_spec("transpose m=40 n=50");
+    test->tuning.inputs = (kj_blob[2]){{zeros, sizeof zeros}};
+    assert_ok(tune(test));
+    ck_assert_int_eq(test->tuned.trials, 1);
+    ck_assert(!test->tuned.winner.exhaustive);
+}
+END_TEST
+
 START_TEST(large_problem_is_verified_from_a_sample_across_searches)
 {
     fixture *test = fixture_of_spec("gemm m=500 n=510 k=600 align=4");
@@ -262,6 +273,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, given_inputs_replace_the_random_ones);
     tcase_add_loop_test(tests, problem_with_nothing_to_compute_takes_one_trial, 0, KJ_COUNT(TRIVIAL_SPECS));
     tcase_add_test(tests, problem_that_only_moves_data_is_searched);
+    tcase_add_test(tests, zeros_from_the_caller_leave_the_search_open);
     tcase_add_test(tests, large_problem_is_verified_from_a_sample_across_searches);
     tcase_add_loop_test(tests, search_stops_when_gains_have_dried_up_unless_told_to_go_on, 0, 2);
 }
