@@ -3,9 +3,17 @@
 
 #include "base/recipe.h"
 
+/* A distribution's defaults for hardening would touch each page of a kernel's stack at every call.
+ * gcc can give two live arrays one place on the stack (its bug 90348). The last option is how -fstack-reuse=none is
+ * said in words that clang accepts too; it brings in no sanitizer. */
+#define KJ_CPU_OPTIONS                                                                                                 \
+    "-std=gnu11 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing "      \
+    "-fvisibility=hidden -fno-stack-protector -fno-stack-clash-protection -fno-asynchronous-unwind-tables "            \
+    "-fsanitize-address-use-after-scope"
+
 typedef struct kj_cpu_compiler {
     kj_names command;  /* its path, and any words that were given with it */
-    const char *build; /* its name, and a hash of its program */
+    const char *build; /* its name, and a hash of its program and of KJ_CPU_OPTIONS */
 } kj_cpu_compiler;
 
 /* Takes KJIT_CC, or else the first there is of CC, cc, gcc and clang. Starts no process. */

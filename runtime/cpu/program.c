@@ -13,14 +13,6 @@ typedef struct label {
     char abi[16], target[16];
 } label;
 
-/* A distribution's defaults for hardening would touch each page of a kernel's stack at every call.
- * gcc can give two live arrays one place on the stack (its bug 90348). The last option is how -fstack-reuse=none is
- * said in words that clang accepts too; it brings in no sanitizer. */
-#define OPTIONS                                                                                                        \
-    "-std=gnu11 -O2 -ftree-vectorize -ffp-contract=fast -fno-math-errno -fno-trapping-math -fno-strict-aliasing "      \
-    "-fvisibility=hidden -fno-stack-protector -fno-stack-clash-protection -fno-asynchronous-unwind-tables "            \
-    "-fsanitize-address-use-after-scope"
-
 /* ---- Entries ---- */
 
 const char *kj_cpu_entry_name(kj_arena *arena, const kj_recipe *recipe, const kj_step *step)
@@ -88,7 +80,7 @@ static kjit_status compile(kj_arena *arena, const kj_cpu *cpu, const kj_recipe *
     const char *source, *options;
     kj_blob object;
     KJ_TRY(complete_source(arena, recipe, &source));
-    KJ_NEED(options = kj_format(arena, OPTIONS " %s", cpu->target->options));
+    KJ_NEED(options = kj_format(arena, KJ_CPU_OPTIONS " %s", cpu->target->options));
     KJ_TRY(kj_cpu_compile(arena, &cpu->compiler, options, recipe, source, &object));
 
     label tag = {.abi = KJ_CPU_ABI};

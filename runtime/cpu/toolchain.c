@@ -48,7 +48,7 @@ static kj_hash hash_program(kj_hash hash, const char *path)
 /* Any word may be a program, as in `ccache gcc`. */
 static kjit_status name_build(kj_arena *arena, kj_cpu_compiler *compiler)
 {
-    kj_hash hash = {0};
+    kj_hash hash = kj_hash_then((kj_hash){0}, KJ_CPU_OPTIONS);
     KJ_EACH (word, compiler->command) {
         const char *path;
         KJ_TRY(find_program(arena, *word, &path));
