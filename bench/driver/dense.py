@@ -6,7 +6,7 @@ from operator import attrgetter
 from ops.problems import CACHED, WINDOWS, chain, deepbench_convs, depthwise, resnet18, streams, transposes
 
 from .race import Race, Target, standing
-from .residents import BANDWIDTH, COMPILED, NUMPY, ONEDNN_PLAIN, ONEDNN_WINDOWS, PYTORCH, residents
+from .residents import BANDWIDTH, COMPILED, LIBXSMM_TRANSPOSE, NUMPY, ONEDNN_PLAIN, ONEDNN_WINDOWS, PYTORCH, residents
 from .session import beyond_cache
 
 NET_TIMES = "the time of the same call on tiny arrays is taken off NumPy's and PyTorch's, and nothing off the others'"
@@ -50,6 +50,6 @@ DENSE_TABLES = {
 TRANSPOSES = moving(
     "f32 transposes",
     lambda: transposes(beyond_cache),
-    (Target(1, (PYTORCH, ONEDNN_PLAIN, NUMPY)),),
+    (Target(1, (LIBXSMM_TRANSPOSE, ONEDNN_PLAIN, PYTORCH, NUMPY)),),
     remark=NET_TIMES,
 )

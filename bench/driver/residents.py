@@ -22,6 +22,7 @@ PYTORCH = Contender("PyTorch", ("pytorch.eager",))
 COMPILED = Contender("torch.compile", ("pytorch.compiled",))
 ONEDNN_PLAIN = Contender("oneDNN", ("onednn.plain",))
 ONEDNN_WINDOWS = Contender("oneDNN", ("onednn.plain", "onednn.preferred", "onednn.blocked"))
+LIBXSMM_TRANSPOSE = Contender("LIBXSMM", ("libxsmm.transpose",))
 
 # Whatever the problem, these do their own.
 STREAMS = {"streams.copy": "map expr=x", "streams.triad": "map expr='x * 3 + y'", "streams.read": "reduce fn=sum"}
