@@ -55,7 +55,7 @@ function(kjit_layer folder)
     target_link_libraries(kj_${folder} PUBLIC ${ARGN})
     if(KJIT_COVERAGE)
         target_compile_options(kj_${folder} PRIVATE --coverage)
-        target_link_options(kj_${folder} INTERFACE --coverage)
+        target_link_options(kj_${folder} INTERFACE --coverage LINKER:--exclude-libs,libgcov.a)
     endif()
 endfunction()
 
