@@ -5,15 +5,13 @@ from functools import partial
 
 from driver.session import BUILD
 
-from ..workload import Absent, Entry, Workload
+from ..workload import Entry, Workload
 
 LIBRARY = (BUILD / "peers/lib/libxsmmext.so").resolve()
 
 
 def transpose(workload: Workload) -> Entry:
     """It is column-major, so the sizes change places."""
-    if workload.spec.op != "transpose":
-        raise Absent
     x = workload.inputs["x"]
     m, n = x.shape
     arrays = (c_void_p(each.ctypes.data) for each in (workload.out, x))
